@@ -1,0 +1,14 @@
+"""Run privacy-preserving protocols, and find out what each party learned.
+
+The public names are listed in `__init__.pyi`. Each is imported when it is first used, so that
+commands start quickly.
+"""
+
+import lazy_loader
+
+from whosaw import audit
+
+# `whosaw.audit` is the function. Its namesake package, now loaded, will not be bound here again.
+del audit
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,1 @@
+"""What `whosaw.run`, `whosaw.audit` and the commands have in common."""

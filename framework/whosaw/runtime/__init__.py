@@ -1,0 +1,1 @@
+"""Parties, messages, randomness, transports and transcripts. Nothing here knows a primitive."""

@@ -1,0 +1,141 @@
+"""The state of one party during one run, and the path of a message through it."""
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, get_args
+
+from trio.lowlevel import checkpoint, current_task
+
+from whosaw.runtime import wire
+from whosaw.runtime.errors import PeerError, ProtocolError
+from whosaw.runtime.journal import Journal
+from whosaw.runtime.mailbox import Frame, Wait
+from whosaw.runtime.messages import Message, Pending, codec_of
+from whosaw.runtime.randomness import Random, Tap, derive
+from whosaw.runtime.standins import StandIns
+from whosaw.runtime.steps import Step, in_step
+from whosaw.runtime.transport import Transport
+from whosaw.runtime.wiretypes import TAG
+
+if TYPE_CHECKING:
+    from whosaw.runtime.party import Party
+
+MAX_MESSAGE = 2**31 - 1
+_BURST = 1 << 20  # bytes that a party may send before it lets other tasks run
+
+Advance = Callable[[int], None]
+Progress = Callable[[str, str, int], AbstractContextManager[Advance]]
+"""Opens a progress display, given the party, a label and the total."""
+
+
+def no_progress(party: str, label: str, total: int) -> AbstractContextManager[Advance]:
+    return nullcontext(lambda _: None)
+
+
+@dataclass(frozen=True)
+class Seeds:
+    """A party's randomness in three parts, which an audit holds fixed or varies separately."""
+
+    draws: bytes
+    keys: bytes
+    coins: bytes
+
+    @classmethod
+    def of(cls, seed: bytes) -> "Seeds":
+        return cls(derive(seed, "draws"), derive(seed, "keys"), derive(seed, "coins"))
+
+
+@dataclass(slots=True, kw_only=True)
+class Actor:
+    name: str
+    seeds: Seeds
+    transport: Transport
+    journal: Journal = field(default_factory=Journal)
+    progress: Progress = no_progress
+    stand_ins: StandIns | None = None
+    tap: Tap | None = None
+    threads: bool = True
+    """Whether heavy work leaves the event loop."""
+
+    state: dict[Any, Any] = field(default_factory=dict, init=False)
+    coins: dict[str, Random] = field(default_factory=dict, init=False)
+    messages_sent: int = field(default=0, init=False)
+    bytes_sent: int = field(default=0, init=False)
+    rounds: int = field(default=0, init=False)
+    _burst: int = field(default=0, init=False)
+
+    def stream(self, step: Step) -> Random:
+        if step.random is None:
+            path = f"{self.name}|{step.id}"
+            step.random = Random(derive(self.seeds.draws, step.id), tap=self.tap, path=path)
+        return step.random
+
+    async def send(self, me: "Party", peer: str, message: Message, step: Step, line: str) -> None:
+        step.claim(("send to", peer))
+        pending: Pending = []
+        try:
+            packed = codec_of(type(message)).pack(message, pending)
+        except ValueError as error:
+            raise ProtocolError(f"cannot send {error}") from None
+        for value, place in pending:
+            ready = await value.for_sending(me, peer)
+            place[TAG] = ready.wire_name
+            place.update(wire.pack(ready.to_wire()))
+        frame = Frame(step.id, type(message).__name__, wire.encode(packed), step.round + 1, line)
+        size = len(frame.payload)
+        if size > MAX_MESSAGE:
+            raise ProtocolError(f"{frame.kind} is over the limit of 2 GiB; send it in parts")
+        self.messages_sent += 1
+        self.bytes_sent += size
+        self.journal.sent(peer, frame)
+        await self.transport.send(peer, frame)
+        self._burst += size + _BURST // 256
+        if self._burst > _BURST:
+            self._burst = 0
+            await checkpoint()
+
+    async def next_frame(
+        self, peers: Sequence[str], step_id: str | None, kind: Any, line: str
+    ) -> tuple[str, Frame]:
+        mailbox, sender = self.transport.mailbox, peers[0]
+        if step_id is None or len(peers) > 1 or not mailbox.has(step_id, sender):
+            task = current_task()
+            wait = mailbox.waits[task] = Wait(peers, step_id, _name(kind), line)
+            try:
+                if step_id is None or len(peers) > 1:
+                    step_id, sender = await self.transport.choose(wait)
+                while not mailbox.has(step_id, sender):
+                    await self.transport.wait(wait)
+            finally:
+                del mailbox.waits[task]
+        frame = mailbox.take(step_id, sender)
+        self.journal.received(sender, frame, line)
+        self.rounds = max(self.rounds, frame.round)
+        return sender, frame
+
+    def open(self, me: "Party", sender: str, frame: Frame, kind: Any, step: Step) -> Any:
+        """Check a frame against the type, or union of types, that the party asked for."""
+        step.round = max(step.round, frame.round)
+        if getattr(kind, "__name__", None) != frame.kind:
+            match = [option for option in get_args(kind) if option.__name__ == frame.kind]
+            if not match:
+                raise PeerError(f"expected {_name(kind)}, but got {describe(sender, frame)}")
+            kind = match[0]
+        try:
+            return codec_of(kind).unpack(wire.decode(frame.payload), me)
+        except ValueError as error:
+            raise PeerError(f"refused {describe(sender, frame)}: {error}") from None
+
+    def refuse_unread(self, step_id: str | None) -> None:
+        for sender, frame in self.transport.mailbox.unread(step_id):
+            raise ProtocolError(f"left {describe(sender, frame)} unread")
+
+
+def describe(sender: str, frame: Frame) -> str:
+    place = f" at {frame.line}" if frame.line else ""
+    return f"{frame.kind} from {sender} (sent {in_step(frame.step)}{place})"
+
+
+def _name(kind: Any) -> str:
+    return kind.__name__ if isinstance(kind, type) else " or ".join(map(_name, get_args(kind)))

@@ -1,0 +1,34 @@
+"""What a payload carries, field by field, told without the protocol's code."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from whosaw.runtime import wire
+from whosaw.runtime.wiretypes import TAG, Contents, WireType
+
+
+def inventory(tree: Any, field: str = "", depth: int = 0) -> Iterator[tuple[str, Contents]]:
+    """Each leaf of a decoded payload with its field's path. Items of a list share the path."""
+    if depth > wire.MAX_DEPTH:
+        raise ValueError(f"a message is nested more than {wire.MAX_DEPTH} deep")
+    if isinstance(tree, dict) and TAG in tree:
+        kind = WireType.registered.get(str(tree[TAG]))
+        yield field, kind.contents(tree) if kind else Contents(1, key=f"unknown type {tree[TAG]}")
+    elif isinstance(tree, dict):
+        for name, item in tree.items():
+            yield from inventory(item, f"{field}.{name}" if field else str(name), depth + 1)
+    elif isinstance(tree, list):
+        for item in tree:
+            yield from inventory(item, field, depth + 1)
+    elif tree is not None:
+        yield field, Contents(tree.size if isinstance(tree, np.ndarray) else 1)
+
+
+def tally(tree: Any) -> list[tuple[str, str | None, int]]:
+    """The count of values for each field and key."""
+    counts: dict[tuple[str, str | None], int] = {}
+    for field, contents in inventory(tree):
+        counts[field, contents.key] = counts.get((field, contents.key), 0) + contents.count
+    return [(field, key, count) for (field, key), count in counts.items()]

@@ -1,0 +1,103 @@
+"""Finds a protocol by its installed name or its file, and fingerprints its code."""
+
+import inspect
+import linecache
+import sys
+import sysconfig
+from hashlib import sha256
+from importlib.metadata import entry_points, version
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from whosaw.runtime.errors import BadInput, unknown
+from whosaw.runtime.lines import failing_line
+from whosaw.runtime.protocol import Protocol
+
+_GROUP = "whosaw.protocols"
+_LIBRARIES = [Path(sysconfig.get_path(place)) for place in ("stdlib", "purelib", "platlib")]
+
+
+def installed_names() -> list[str]:
+    return sorted(entry_points(group=_GROUP).names)
+
+
+def names_a_file(reference: str) -> bool:
+    return reference.endswith(".py") or reference.rpartition(":")[0].endswith(".py")
+
+
+def load_protocol(reference: str, folder: Path = Path()) -> Protocol:
+    """Load an installed name, or run "file.py:variable" from `folder` and take that variable."""
+    if not names_a_file(reference):
+        if reference not in installed_names():
+            raise BadInput(unknown("protocol", reference, installed_names()), key=("protocol",))
+        installed: Protocol = entry_points(group=_GROUP)[reference].load()
+        return installed
+    file, _, variable = (f"{reference}:" if reference.endswith(".py") else reference).rpartition(
+        ":"
+    )
+    defined = vars(_run_file((folder / file).resolve()))
+    found = {name: value for name, value in defined.items() if isinstance(value, Protocol)}
+    if not variable and len(found) == 1:
+        return found.popitem()[1]
+    if variable not in found:
+        raise BadInput(f"{file}: {unknown('protocol', variable, found)}", key=("protocol",))
+    return found[variable]
+
+
+def _run_file(file: Path) -> ModuleType:
+    """Run the file's present text, which neither an earlier import nor a stale .pyc may hide."""
+    try:
+        code = compile(file.read_bytes(), file, "exec", dont_inherit=True)
+    except OSError as error:
+        raise BadInput(f"cannot read {file}: {error.strerror}", key=("protocol",)) from None
+    except SyntaxError as error:
+        raise BadInput(error.msg, file=file, line=error.lineno) from None
+    module = ModuleType(f"{file.stem}_{sha256(bytes(file)).hexdigest()[:8]}")
+    module.__file__ = str(file)
+    sys.modules[module.__name__] = module
+    if str(file.parent) not in sys.path:
+        sys.path.append(str(file.parent))  # for modules beside it
+    try:
+        exec(code, vars(module))
+    except Exception as error:
+        cause = f"{type(error).__name__}: {error}"
+        raise BadInput(cause, file=file.parent / (failing_line(error) or file.name)) from error
+    return module
+
+
+def fingerprint(protocol: Protocol) -> str:
+    """A digest of whosaw's version and of the protocol's modules, with those of theirs they use."""
+    sources: set[str] = set()
+    modules: list[ModuleType] = []
+    for role in protocol.roles.values():
+        module = inspect.getmodule(role.behaviour)
+        if module is not None and getattr(module, "__file__", None):
+            modules.append(module)
+        else:  # a notebook's cell
+            sources.add("".join(linecache.getlines(role.behaviour.__code__.co_filename)))
+    packages = {module.__name__.partition(".")[0] for module in modules}
+    seen: set[str] = set()
+    while modules:
+        module = modules.pop()
+        if module.__name__ not in seen:
+            seen.add(module.__name__)
+            linecache.checkcache(module.__file__)
+            sources.add("".join(linecache.getlines(str(module.__file__), vars(module))))
+            used = (m for value in list(vars(module).values()) for m in _homes(value))
+            modules.extend(m for m in used if _is_protocol_code(m, packages))
+    return sha256(repr((version("whosaw"), protocol.name, sorted(sources))).encode()).hexdigest()
+
+
+def _homes(value: Any) -> list[ModuleType]:
+    parts = [r.behaviour for r in value.roles.values()] if isinstance(value, Protocol) else [value]
+    named = (p for p in parts if inspect.ismodule(p) or inspect.isclass(p) or inspect.isfunction(p))
+    return [module for part in named if (module := inspect.getmodule(part))]
+
+
+def _is_protocol_code(module: ModuleType, packages: set[str]) -> bool:
+    file, package = getattr(module, "__file__", None) or "", module.__name__.partition(".")[0]
+    if not file.endswith(".py") or package == "whosaw":
+        return False
+    in_library = any(Path(file).is_relative_to(library) for library in _LIBRARIES)
+    return package in packages or not in_library

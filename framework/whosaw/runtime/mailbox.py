@@ -1,0 +1,131 @@
+"""Where a party's messages wait until it asks for them."""
+
+import os
+import tempfile
+from collections import deque
+from collections.abc import Sequence
+from typing import IO, Any, NamedTuple
+
+import msgspec
+from trio.lowlevel import Abort, Task, current_task, reschedule, wait_task_rescheduled
+
+MEMORY_LIMIT = 128 << 20
+"""Bytes of unread messages that a party keeps in memory. The rest wait in an unlinked file."""
+
+
+class Frame(msgspec.Struct, frozen=True, gc=False):
+    """One encoded message. Frames of one step from one sender are read in the order sent."""
+
+    step: str
+    kind: str
+    payload: bytes
+    round: int
+    """The length of the longest chain of messages that ends with this one."""
+    line: str = ""
+    """Where it was sent, for error messages. It need not cross a network."""
+
+
+class Wait(NamedTuple):
+    """What a task is waiting for. A `step` of None accepts any step."""
+
+    peers: Sequence[str]
+    step: str | None
+    kind: str
+    line: str
+
+
+class _Entry(NamedTuple):
+    arrival: int
+    frame: Frame
+    spilled: tuple[int, int] | None  # the payload's offset and length in the spool
+
+
+class Mailbox:
+    """Accepts every frame at once, so that a sender never waits for a receiver."""
+
+    def __init__(self) -> None:
+        self.waits: dict[Task, Wait] = {}
+        self._queues: dict[str, dict[str, deque[_Entry]]] = {}
+        self._parked: dict[Task, Wait] = {}
+        self._arrivals = self._in_memory = self._on_disk = 0
+        self._spool: IO[bytes] | None = None
+
+    def deliver(self, sender: str, frame: Frame) -> None:
+        self._arrivals += 1
+        size, spilled = len(frame.payload), None
+        if self._in_memory and self._in_memory + size > MEMORY_LIMIT:
+            spilled, frame = self._spill(frame.payload), msgspec.structs.replace(frame, payload=b"")
+        else:
+            self._in_memory += size
+        queues = self._queues.setdefault(frame.step, {})
+        if sender not in queues:
+            queues[sender] = deque()
+        queues[sender].append(_Entry(self._arrivals, frame, spilled))
+        for task, wait in self._parked.items():
+            if sender in wait.peers and wait.step in (None, frame.step):
+                del self._parked[task]
+                reschedule(task)
+                break
+
+    def ready(self, wait: Wait) -> list[tuple[str, str]]:
+        """The step and sender of each frame that would end the wait, earliest first."""
+        steps = self._queues if wait.step is None else [wait.step]
+        found = [
+            (queue[0].arrival, step, sender)
+            for step in steps
+            for sender, queue in self._queues.get(step, {}).items()
+            if sender in wait.peers
+        ]
+        return [(step, sender) for _, step, sender in sorted(found)]
+
+    def has(self, step: str, sender: str) -> bool:
+        return step in self._queues and sender in self._queues[step]
+
+    def take(self, step: str, sender: str) -> Frame:
+        queues = self._queues[step]
+        _, frame, spilled = queues[sender].popleft()
+        if not queues[sender]:
+            del queues[sender]
+            if not queues:
+                del self._queues[step]
+        if spilled is None:
+            self._in_memory -= len(frame.payload)
+            return frame
+        return msgspec.structs.replace(frame, payload=self._fetch(*spilled))
+
+    async def arrival(self, wait: Wait) -> None:
+        """Sleep until a frame that ends the wait is delivered."""
+        task = current_task()
+        self._parked[task] = wait
+
+        def abort(_: Any) -> Abort:
+            del self._parked[task]
+            return Abort.SUCCEEDED
+
+        await wait_task_rescheduled(abort)
+
+    def unread(self, step: str | None = None) -> list[tuple[str, Frame]]:
+        """The first waiting frame of each channel, with its sender."""
+        steps = self._queues.values() if step is None else [self._queues.get(step, {})]
+        return [(sender, queue[0].frame) for queues in steps for sender, queue in queues.items()]
+
+    def close(self) -> None:
+        if self._spool is not None:
+            self._spool.close()
+            self._spool = None
+
+    def _spill(self, payload: bytes) -> tuple[int, int]:
+        self._spool = self._spool or tempfile.TemporaryFile()  # noqa: SIM115
+        offset = self._spool.seek(0, os.SEEK_END)
+        self._spool.write(payload)
+        self._on_disk += 1
+        return offset, len(payload)
+
+    def _fetch(self, offset: int, size: int) -> bytes:
+        assert self._spool is not None
+        self._spool.seek(offset)
+        payload = self._spool.read(size)
+        self._on_disk -= 1
+        if not self._on_disk:
+            self.close()
+        return payload

@@ -1,0 +1,185 @@
+"""`me`: everything that a protocol's code can do."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, suppress
+from typing import TYPE_CHECKING, Any, TypeVar, TypeVarTuple
+
+import trio
+
+from whosaw.runtime.actor import Actor, Advance
+from whosaw.runtime.errors import ProtocolError, unknown
+from whosaw.runtime.lines import source_line
+from whosaw.runtime.messages import Message
+from whosaw.runtime.randomness import Random
+from whosaw.runtime.standins import StandIns
+from whosaw.runtime.steps import Step, current_step, step_name
+from whosaw.runtime.world import World, parties_in
+
+if TYPE_CHECKING:
+    from whosaw.runtime.protocol import Protocol
+
+M = TypeVar("M", bound=Message)
+T = TypeVar("T")
+Args = TypeVarTuple("Args")
+
+STEP_OF_ERROR = "whosaw_step"
+"""The attribute on which an exception carries the innermost step that it left."""
+
+
+class Finished(Message):
+    """Tells a party that serves requests that this one will make no more."""
+
+
+class Party:
+    """One party's handle on a run."""
+
+    __slots__ = ("_actor", "name", "params", "role", "roles")
+
+    def __init__(self, actor: Actor, roles: Mapping[str, str], params: Any) -> None:
+        self._actor = actor
+        self.name, self.role = actor.name, roles[actor.name]
+        self.roles, self.params = roles, params
+
+    def __repr__(self) -> str:
+        return f"<{self.role} {self.name}>"
+
+    def parties(self, role: str | None = None) -> list[str]:
+        """The names of the parties in a role, or of all, in the scenario's order."""
+        return parties_in(self.roles, role)
+
+    async def send(self, peer: str, message: Message) -> None:
+        """Send within the current step. This does not wait for the peer to receive."""
+        step = current_step.get()
+        await self._actor.send(self, self._known(peer), message, step, source_line(step.line))
+
+    async def receive(self, peer: str, kind: type[M]) -> M:
+        """The peer's next message in the current step, which must be of this type."""
+        return (await self._receive((peer,), kind))[1]
+
+    async def receive_any(self, peers: Iterable[str], kind: type[M]) -> tuple[str, M]:
+        """The next message from any of the peers, and its sender. The choice is recorded."""
+        if not (senders := tuple(peers)):
+            raise ProtocolError("receive_any needs at least one peer")
+        return await self._receive(senders, kind)
+
+    async def _receive(self, peers: tuple[str, ...], kind: type[M]) -> tuple[str, M]:
+        step, actor = current_step.get(), self._actor
+        for peer in peers:
+            step.claim(("receive from", self._known(peer)))
+        sender, frame = await actor.next_frame(peers, step.id, kind, source_line(step.line))
+        return sender, actor.open(self, sender, frame, kind, step)
+
+    async def requests(self, kind: type[M]) -> AsyncIterator[tuple[str, M]]:
+        """Serve the others until all have finished, as a dealer does.
+
+        While a request is handled the current step is the one it was sent in, with its random
+        stream at the start: fork that stream by something in the request.
+        """
+        actor, home = self._actor, current_step.get()
+        clients = [name for name in self.roles if name != self.name]
+        while clients:
+            sender, frame = await actor.next_frame(clients, None, kind, "")
+            if frame.kind == Finished.__name__:
+                clients.remove(sender)
+                continue
+            step = Step(frame.step, "", 0)
+            current_step.set(step)
+            yield sender, actor.open(self, sender, frame, kind, step)
+        current_step.set(home)
+
+    def step(self, name: str) -> AbstractContextManager[None]:
+        """Scope messages and randomness under a name, which all parties involved must use."""
+        parent = current_step.get()
+        return self._inside(parent.child(name, source_line(parent.line)), parent)
+
+    async def concurrently(self, jobs: Mapping[str, Callable[[], Awaitable[T]]]) -> dict[str, T]:
+        """Run async functions side by side, each as a step of the given name."""
+        results: dict[str, T] = {}
+
+        async def run(name: str, step: AbstractContextManager[None]) -> None:
+            with step:
+                results[name] = await jobs[name]()
+
+        async with trio.open_nursery() as nursery:
+            for name in jobs:
+                nursery.start_soon(run, name, self.step(name))
+        return {name: results[name] for name in jobs}
+
+    @contextmanager
+    def _inside(self, step: Step, parent: Step) -> Iterator[None]:
+        token = current_step.set(step)
+        try:
+            yield
+            self._actor.refuse_unread(step.id)
+        except Exception as error:
+            vars(error).setdefault(STEP_OF_ERROR, step.id)
+            raise
+        finally:
+            current_step.reset(token)
+            parent.round = max(parent.round, step.round)
+
+    @property
+    def step_id(self) -> str:
+        """The current step's path with occurrence numbers, the same at every party in it."""
+        return current_step.get().id
+
+    @property
+    def random(self) -> Random:
+        """The current step's private stream, and the only source of randomness."""
+        step = current_step.get()
+        with suppress(RuntimeError):  # a thread of `compute` works for the task that awaits it
+            step.claim(("draw from", "me.random"))
+        return self._actor.stream(step)
+
+    def coins(self, name: str) -> Random:
+        """Randomness that is part of the specification: `world.coins(me.name, name)`."""
+        actor = self._actor
+        return actor.coins.setdefault(name, Random(actor.seeds.coins).fork(name))
+
+    def key_random(self) -> Random:
+        """A fresh stream for making one key pair. An audit holds it fixed across replays."""
+        step = current_step.get()
+        step.claim(("make", "key pairs"))
+        step.keys_made += 1
+        return Random(self._actor.seeds.keys).fork(f"{step.id}|{step.keys_made}")
+
+    def keep_key(self, public_id: str, material: Any) -> None:
+        """Record a private key, as plain data, so that audits open what this party could."""
+        self._actor.journal.made_key(self.step_id, public_id, material)
+
+    def note(self, label: str, value: Any) -> None:
+        """Add something that this party worked out to the view that an audit examines."""
+        if self._actor.stand_ins is not None:
+            step = current_step.get()
+            self._actor.journal.noted(step.id, label, value, source_line(step.line))
+
+    async def compute(self, function: Callable[[*Args], T], *args: *Args) -> T:
+        """Do heavy work in a thread, so that other tasks and the links stay alive."""
+        if not self._actor.threads:
+            return function(*args)
+        return await trio.to_thread.run_sync(function, *args, abandon_on_cancel=True)
+
+    def progress(self, label: str, total: int) -> AbstractContextManager[Advance]:
+        """Show progress: `with me.progress("rows", n) as advance: ... advance(1)`."""
+        path = ": ".join(filter(None, (step_name(self.step_id), label)))
+        return self._actor.progress(self.name, path, total)
+
+    @property
+    def state(self) -> dict[Any, Any]:
+        """Where primitives keep what lasts for this party's whole run."""
+        return self._actor.state
+
+    @property
+    def stand_ins(self) -> StandIns | None:
+        """Ideal functionalities for primitives to use, in an audit's replays alone."""
+        return self._actor.stand_ins
+
+    def entering(self, protocol: "Protocol", cast: World, value: Any) -> "Party":
+        """This party as a sub-protocol sees it. Use `Protocol.call`."""
+        self._actor.journal.called(self.step_id, protocol, cast, value)
+        return Party(self._actor, cast.roles, cast.params)
+
+    def _known(self, peer: str) -> str:
+        if not isinstance(peer, str) or peer not in self.roles:
+            raise ProtocolError(unknown("party", str(peer), self.roles))
+        return peer

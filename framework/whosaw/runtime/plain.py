@@ -1,0 +1,44 @@
+"""Outputs as JSON, whatever types a protocol returns."""
+
+import dataclasses
+import numbers
+from collections.abc import Mapping, Set
+from typing import Any
+
+import msgspec
+import numpy as np
+
+
+def plain(value: Any) -> Any:
+    """Numbers, text, lists and maps with text keys. Equal values give equal results."""
+    if isinstance(value, np.ndarray | np.generic):
+        return plain(value.tolist()) if value.dtype == object else value.tolist()
+    if value is None or isinstance(value, bool | int | float | str):
+        return value
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, Mapping):
+        return {str(plain(key)): plain(item) for key, item in value.items()}
+    if isinstance(value, Set):
+        return [plain(item) for item in sorted(value, key=_set_order)]
+    if isinstance(value, bytes):
+        return value.hex()
+    if isinstance(value, numbers.Integral):
+        return int(value)
+    if isinstance(value, numbers.Real):
+        return float(value)
+    if isinstance(value, msgspec.Struct):
+        return plain(msgspec.structs.asdict(value))
+    if dataclasses.is_dataclass(value):
+        return {f.name: plain(getattr(value, f.name)) for f in dataclasses.fields(value)}
+    if hasattr(value, "to_dict"):
+        return plain(value.to_dict())
+    return plain(vars(value)) if " at 0x" in str(value) else str(value)
+
+
+def to_json(value: Any) -> bytes:
+    return msgspec.json.encode(plain(value))
+
+
+def _set_order(item: Any) -> tuple[bool, Any]:
+    return (False, item) if isinstance(item, numbers.Real) else (True, str(plain(item)))

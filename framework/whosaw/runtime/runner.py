@@ -1,0 +1,104 @@
+"""Runs all of a world's parties in this process, and leaves their transcripts in a folder."""
+
+import os
+import time
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from whosaw.runtime.actor import Actor, Progress, Seeds, no_progress
+from whosaw.runtime.engine import play_all
+from whosaw.runtime.errors import RunFailed
+from whosaw.runtime.loading import fingerprint
+from whosaw.runtime.memory import MemoryNetwork
+from whosaw.runtime.protocol import Protocol
+from whosaw.runtime.randomness import derive
+from whosaw.runtime.setting import Setting
+from whosaw.runtime.transcript.records import VERSION, Header
+from whosaw.runtime.transcript.writer import Recorder
+from whosaw.runtime.world import World
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Run:
+    """A finished run."""
+
+    outputs: dict[str, Any]
+    rounds: int
+    """The length of the longest chain of messages."""
+    messages: int
+    bytes: int
+    seconds: float
+    folder: Path
+    protocol: Protocol
+    world: World = field(repr=False)
+
+    @property
+    def ideal(self) -> dict[str, Any]:
+        """What the protocol's `ideal` gives for this run's inputs and coins."""
+        return self.protocol.expected(self.world)
+
+
+def dump_input(protocol: Protocol, world: World, party: str) -> Any:
+    domain = protocol.domain(world.roles[party], world.params)
+    return None if domain is None else domain.dump(world.inputs[party])
+
+
+async def run_world(
+    protocol: Protocol,
+    world: World,
+    setting: Setting,
+    folder: Path,
+    *,
+    seed: int | None = None,
+    digests_only: bool = False,
+    progress: Progress = no_progress,
+) -> Run:
+    """Run a checked world. A fixed `seed` is for experiments: whoever guesses it sees all."""
+    started, code = time.perf_counter(), fingerprint(protocol)
+    master = os.urandom(32) if seed is None else derive(b"fixed seed", str(seed))
+    seeds = {name: derive(master, f"party {name}") for name in world.roles}
+    world = replace(world, coin_seeds={name: Seeds.of(s).coins for name, s in seeds.items()})
+    run_id = derive(master, f"run {code} {setting.roles}")[:16].hex()
+    recorders = {
+        name: Recorder(
+            folder,
+            Header(VERSION, run_id, name, setting, code, digests_only, seed is not None),
+            seeds[name],
+            dump_input(protocol, world, name),
+        )
+        for name in world.roles
+    }
+    network = MemoryNetwork(world.roles, derive(master, "network"))
+    actors = {
+        name: Actor(
+            name=name,
+            seeds=Seeds.of(seeds[name]),
+            transport=network.ends[name],
+            journal=recorders[name],
+            progress=progress,
+        )
+        for name in world.roles
+    }
+    try:
+        outputs = await play_all(protocol, world, network, actors)
+    except BaseException as error:
+        culprit = error.party if isinstance(error, RunFailed) else None
+        for name, recorder in recorders.items():
+            if name == culprit:
+                recorder.fail(str(error).partition("\n")[0])
+            else:
+                recorder.stop(culprit)
+        raise
+    for name, recorder in recorders.items():
+        recorder.finish(outputs[name])
+    return Run(
+        outputs=outputs,
+        rounds=max(actor.rounds for actor in actors.values()),
+        messages=sum(actor.messages_sent for actor in actors.values()),
+        bytes=sum(actor.bytes_sent for actor in actors.values()),
+        seconds=time.perf_counter() - started,
+        folder=folder,
+        protocol=protocol,
+        world=world,
+    )

@@ -1,0 +1,78 @@
+"""Step instances, which make a run independent of the order in which tasks are scheduled."""
+
+from collections.abc import Hashable
+from contextvars import ContextVar
+
+import trio
+from trio.lowlevel import Task, current_task
+
+from whosaw.runtime.errors import ProtocolError
+from whosaw.runtime.randomness import Random
+
+_ESCAPES = str.maketrans({"%": "%25", "/": "%2F", "#": "%23"})
+
+
+class Step:
+    """One occurrence of a named step. Its id, such as "rounds/compare#2", scopes everything in it.
+
+    Its random stream, each direction of each channel, and each name of a sub-step are used by
+    one task at a time. Two concurrent tasks would use them in an order that no replay could know.
+    """
+
+    __slots__ = ("_occurrences", "_users", "id", "keys_made", "line", "random", "round")
+
+    def __init__(self, step_id: str, line: str, round_: int) -> None:
+        self.id, self.line, self.round = step_id, line, round_
+        self.random: Random | None = None
+        self.keys_made = 0
+        self._occurrences: dict[str, int] = {}
+        self._users: dict[Hashable, Task] = {}
+
+    def child(self, name: str, line: str) -> "Step":
+        if not name:
+            raise ProtocolError("a step needs a name")
+        self.claim(("open the step", name))
+        occurrence = self._occurrences[name] = self._occurrences.get(name, 0) + 1
+        label = name.translate(_ESCAPES) + (f"#{occurrence}" if occurrence > 1 else "")
+        return Step(f"{self.id}/{label}" if self.id else label, line, self.round)
+
+    def claim(self, use: tuple[str, str]) -> None:
+        task = current_task()
+        previous = self._users.get(use)
+        if previous is task:
+            return
+        if previous is not None and _concurrent(previous, task):
+            raise ProtocolError(
+                f"two concurrent tasks {use[0]} {use[1]!r} in one step, so their order is left to "
+                "chance; give each task a step with a name of its own"
+            )
+        self._users[use] = task
+
+
+current_step: ContextVar[Step] = ContextVar("current_step")
+
+
+def _concurrent(earlier: Task, later: Task) -> bool:
+    """Whether nothing orders what `earlier` did before what `later` does now."""
+    joined_by = earlier
+    for nursery in _enclosing(earlier):
+        if nursery not in nursery.parent_task.child_nurseries:
+            joined_by = nursery.parent_task
+    return joined_by is not later and all(n.parent_task is not joined_by for n in _enclosing(later))
+
+
+def _enclosing(task: Task) -> list[trio.Nursery]:
+    nurseries = []
+    while task.parent_nursery is not None:
+        nurseries.append(task.parent_nursery)
+        task = task.parent_nursery.parent_task
+    return nurseries
+
+
+def step_name(step_id: str) -> str:
+    """A step's path without occurrence numbers, under which its instances are reported."""
+    return "/".join(part.partition("#")[0] for part in step_id.split("/"))
+
+
+def in_step(step_id: str) -> str:
+    return f"in step {step_id!r}" if step_id else "outside any step"

@@ -1,0 +1,1 @@
+"""Transcripts and secrets: their format, and writing, reading, verifying and replaying them."""

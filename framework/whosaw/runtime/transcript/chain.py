@@ -1,0 +1,118 @@
+"""Files of hash-chained records, in which any changed or missing byte shows.
+
+A record's last 32 bytes are the SHA-256 of the previous record's and of all its own other bytes.
+"""
+
+import os
+from collections.abc import Iterator
+from hashlib import sha256
+from pathlib import Path
+from typing import IO, Any
+
+import msgpack
+import msgspec
+
+from whosaw.runtime import wire
+from whosaw.runtime.errors import BadInput, VerificationFailed
+from whosaw.runtime.transcript.records import HASH_SIZE, PART_SIZE, VERSION, Part, Record
+
+
+class Damaged(VerificationFailed):
+    """Says where a file stops being trustworthy. All that precedes that place is intact."""
+
+    def __init__(self, file: Path, record: int, offset: int, cause: str) -> None:
+        super().__init__(f"{file}: record {record}, at byte {offset}: {cause}")
+        self.file, self.record, self.offset = file, record, offset
+
+
+def create_private(file: Path) -> IO[bytes]:
+    """A new file that only its owner can read."""
+    return open(file, "xb", opener=lambda path, flags: os.open(path, flags, 0o600))
+
+
+class ChainWriter:
+    """Hands each record to the system at once, so that a killed process loses none."""
+
+    def __init__(self, file: Path) -> None:
+        self._file = create_private(file)
+        self._head = b""
+
+    def append(self, record: Record) -> None:
+        if len(payload := getattr(record, "payload", None) or b"") > PART_SIZE:
+            *leading, last = range(0, len(payload), PART_SIZE)
+            for start in leading:
+                self.append(Part(payload[start : start + PART_SIZE]))
+            record = msgspec.structs.replace(record, payload=payload[last:])
+        body = memoryview(wire.encode(record))[:-HASH_SIZE]
+        self._head = _link(self._head, body)
+        self._file.write(body)
+        self._file.write(self._head)
+        self._file.flush()
+
+    def close(self) -> None:
+        self._file.close()
+
+
+class ChainReader:
+    """Streams a file's records, and keeps the place of the latest for error messages."""
+
+    def __init__(self, file: Path, header: type, body: Any) -> None:
+        self.file, self._header, self._body = file, header, body
+        self.record = self.offset = 0
+
+    def damaged(self, cause: str) -> Damaged:
+        return Damaged(self.file, self.record, self.offset, cause)
+
+    def __iter__(self) -> Iterator[Record]:
+        decoder = msgspec.msgpack.Decoder(self._body | Part)
+        parts: list[bytes] = []
+        for raw in self._checked():
+            try:
+                record = decoder.decode(raw) if self.record else self._read_header(raw)
+            except (msgspec.DecodeError, RecursionError) as error:
+                raise self.damaged(f"not a record of this format: {error}") from None
+            if isinstance(record, Part):
+                parts.append(record.payload)
+                continue
+            if parts:
+                if getattr(record, "payload", None) is None:
+                    raise self.damaged("the parts before it belong to no payload")
+                record.payload, parts = b"".join((*parts, record.payload)), []
+            yield record
+        if not self.record:
+            raise self.damaged("the file is empty")
+
+    def _read_header(self, raw: bytes) -> Any:
+        version = msgspec.msgpack.decode(raw, type=dict[str, Any]).get("version")
+        if isinstance(version, int) and version > VERSION:
+            cause = f"format version {version} needs a later whosaw; this one reads {VERSION}"
+            raise BadInput(cause, file=self.file)
+        return msgspec.msgpack.decode(raw, type=self._header, ext_hook=wire.unpack_extension)
+
+    def _checked(self) -> Iterator[bytes]:
+        try:
+            scanned, data = self.file.open("rb"), self.file.open("rb")
+        except OSError as error:
+            raise BadInput(str(error.strerror), file=self.file) from None
+        with scanned, data:
+            scanner, head = msgpack.Unpacker(scanned, read_size=1 << 16), b""
+            self.record = self.offset = 0
+            while data.peek(1):
+                try:
+                    scanner.skip()
+                except msgpack.OutOfData:
+                    raise self.damaged("the file is cut off here, or a length changed") from None
+                except (ValueError, msgpack.UnpackException):
+                    raise self.damaged("the bytes here are not a record") from None
+                raw = data.read(scanner.tell() - self.offset)
+                head = _link(head, memoryview(raw)[:-HASH_SIZE])
+                if head != raw[-HASH_SIZE:]:
+                    raise self.damaged("the hash does not match, so this record was changed")
+                yield raw
+                self.record, self.offset = self.record + 1, self.offset + len(raw)
+
+
+def _link(head: bytes, body: memoryview) -> bytes:
+    digest = sha256(head)
+    digest.update(body)
+    return digest.digest()

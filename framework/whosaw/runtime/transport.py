@@ -1,0 +1,30 @@
+"""The seam between a party and whatever carries its messages."""
+
+from abc import ABC, abstractmethod
+
+from whosaw.runtime.mailbox import Frame, Mailbox, Wait
+
+
+class Transport(ABC):
+    """One party's end of a network.
+
+    An implementation hands each frame, once, to the addressee's `mailbox.deliver`, and keeps the
+    order of frames that share a sender and a step. It need keep no other order.
+    """
+
+    def __init__(self) -> None:
+        self.mailbox = Mailbox()
+
+    @abstractmethod
+    async def send(self, peer: str, frame: Frame) -> None:
+        """Take the frame. This may wait for the link, but never for the peer's `receive`."""
+
+    async def wait(self, wait: Wait) -> None:
+        """Return once the mailbox may hold a frame that ends the wait."""
+        await self.mailbox.arrival(wait)
+
+    async def choose(self, wait: Wait) -> tuple[str, str]:
+        """Settle a wait that several channels could end: the step and the sender to read."""
+        while not (ready := self.mailbox.ready(wait)):
+            await self.wait(wait)
+        return ready[0]

@@ -1,0 +1,110 @@
+"""The bytes of a message: MessagePack, with extension types for integers and arrays.
+
+A payload describes itself, so a transcript can be shown and audited without the protocol's code.
+An integer's length depends only on its public bound or its count of 64-bit words, and not on
+its sign.
+"""
+
+import math
+import struct
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+import numpy as np
+from msgspec.msgpack import Ext
+from numpy.typing import NDArray
+
+MAX_DEPTH = 64
+
+_NATURAL, _NEGATIVE, _ARRAY = 1, 2, 3
+_ARRAY_HEAD = struct.Struct("<cIB")  # numpy's kind, bytes an element, axes
+
+
+def word_width(magnitude: int) -> int:
+    return (magnitude.bit_length() + 63) // 64 * 8 or 8
+
+
+def pack_int(value: int, width: int | None = None) -> Ext:
+    magnitude = abs(value)
+    data = magnitude.to_bytes(width or word_width(magnitude), "little")
+    return Ext(_NEGATIVE if value < 0 else _NATURAL, data)
+
+
+def pack_array(array: NDArray[Any], width: int | None = None) -> Ext:
+    """`width` fixes the bytes of each magnitude in an array of Python integers."""
+    kind, size = array.dtype.kind, array.dtype.itemsize
+    body: Any
+    if kind == "b":
+        body = np.packbits(array, axis=None)
+    elif kind in "iuf":
+        body = np.ascontiguousarray(array, array.dtype.newbyteorder("<")).reshape(-1).view(np.uint8)
+    elif kind == "O" and all(hasattr(value, "__index__") for value in array.flat):
+        values = [int(value) for value in array.flat]
+        size = width or word_width(max(map(abs, values), default=0))
+        body = b"".join(
+            bytes([value < 0]) + abs(value).to_bytes(size, "little") for value in values
+        )
+    else:
+        raise ValueError(f"an array must hold booleans, integers or floats, not {array.dtype}")
+    head = _ARRAY_HEAD.pack(kind.encode(), size, array.ndim)
+    return Ext(_ARRAY, b"".join((head, struct.pack(f"<{array.ndim}Q", *array.shape), body)))
+
+
+def pack(value: Any, *, compact: bool = False) -> Any:
+    """Make plain data ready for `encode`. `compact` is for files, where lengths tell nothing."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if value is None or isinstance(value, bool | float | str | bytes | bytearray | memoryview):
+        return value
+    if isinstance(value, np.ndarray):
+        return pack_array(value)
+    if isinstance(value, list | tuple):
+        return [pack(item, compact=compact) for item in value]
+    if isinstance(value, Mapping):
+        return {key: pack(item, compact=compact) for key, item in value.items()}
+    if hasattr(value, "__index__"):
+        return int(value) if compact and abs(value) < 1 << 63 else pack_int(int(value))
+    raise ValueError(f"a {type(value).__name__} is not plain data")
+
+
+def unpack_extension(code: int, data: bytes | memoryview) -> Any:
+    if code == _NATURAL:
+        return int.from_bytes(data, "little")
+    if code == _NEGATIVE:
+        return -int.from_bytes(data, "little")
+    if code != _ARRAY:
+        raise ValueError(f"unknown extension type {code}")
+    try:
+        kind, size, axes = _ARRAY_HEAD.unpack_from(data)
+        shape = struct.unpack_from(f"<{axes}Q", data, _ARRAY_HEAD.size)
+        return _unpack_array(kind.decode(), size, shape, data[_ARRAY_HEAD.size + 8 * axes :])
+    except (struct.error, TypeError) as error:
+        raise ValueError("an array's header is malformed") from error
+
+
+def _unpack_array(kind: str, size: int, shape: tuple[int, ...], body: bytes | memoryview) -> Any:
+    count = math.prod(shape)
+    if kind == "b" and len(body) == -(-count // 8):
+        return np.unpackbits(np.frombuffer(body, np.uint8), count=count).view(bool).reshape(shape)
+    if kind in "iuf" and len(body) == count * size:
+        return np.frombuffer(body, f"<{kind}{size}").reshape(shape).copy()
+    if kind == "O" and len(body) == count * (size + 1):
+        values = [
+            int.from_bytes(body[at + 1 : at + 1 + size], "little") * (-1 if body[at] else 1)
+            for at in range(0, len(body), size + 1)
+        ]
+        return np.array(values, object).reshape(shape)
+    raise ValueError(f"an array of shape {shape} came with {len(body)} bytes")
+
+
+encode = msgspec.msgpack.Encoder().encode
+_decode = msgspec.msgpack.Decoder(ext_hook=unpack_extension).decode
+
+
+def decode(payload: bytes) -> Any:
+    """Plain data from bytes, or a ValueError."""
+    try:
+        return _decode(payload)
+    except (msgspec.DecodeError, RecursionError, TypeError) as error:
+        raise ValueError(f"malformed bytes: {error}") from error

@@ -1,0 +1,1 @@
+"""Scenario files, the domains of private inputs, and readers of data files."""

@@ -1,0 +1,1 @@
+"""The kinds of private input that a role can hold."""

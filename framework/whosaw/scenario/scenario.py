@@ -1,0 +1,66 @@
+"""A scenario, ready to run: from a file, or from Python values."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from whosaw.runtime.errors import BadInput
+from whosaw.runtime.protocol import Protocol
+from whosaw.runtime.setting import Policy, Setting
+from whosaw.runtime.world import World, parties_in
+
+Inputs = Mapping[str, Any] | Sequence[Any] | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scenario:
+    protocol: Protocol
+    world: World = field(repr=False)
+    """Checked, with every party's input."""
+    policy: Policy = field(default_factory=Policy)
+    file: Path | None = None
+    reference: str | None = None
+    """The protocol as the file names it."""
+    digests_only: bool = False
+
+    @property
+    def setting(self) -> Setting:
+        return Setting.of(self.protocol, self.world, self.policy, self.reference)
+
+
+def cast(protocol: Protocol, inputs: Inputs, roles: Mapping[str, str] | None, params: Any) -> World:
+    """An unchecked world from the shorthands of the Python API.
+
+    A list of inputs goes to the roles that hold something, in the order they were declared. A
+    party without a stated role takes the one its name begins with, or the only one that holds
+    something. Parties that hold nothing are added as the protocol needs them.
+    """
+    holding = [role for role in protocol.roles.values() if role.holds is not None]
+    given = dict(roles or {})
+    if inputs is not None and not isinstance(inputs, Mapping):
+        values = list(inputs)
+        names = [name for name, role in given.items() if role in [r.name for r in holding]]
+        if not names:
+            spare = max(0, len(values) - sum(role.fewest for role in holding))
+            for role in holding:
+                extra = min(spare, role.most - role.fewest)
+                names += party_names(role.name, role.fewest + extra)
+                spare -= extra
+        if len(names) != len(values):
+            raise BadInput(f"{protocol.name} takes {len(names)} inputs here, not {len(values)}")
+        inputs = dict(zip(names, values, strict=True))
+    for name in inputs or {}:
+        fitting = [role.name for role in holding if str(name).startswith(role.name)]
+        fitting = fitting or [role.name for role in holding if len(holding) == 1]
+        if name not in given and not fitting:
+            raise BadInput(f"say which role {name!r} plays, with roles={{{name!r}: ...}}")
+        given.setdefault(name, max(fitting, key=len, default=""))
+    for role in protocol.roles.values():
+        if role.holds is None and not parties_in(given, role.name):
+            given |= dict.fromkeys(party_names(role.name, role.fewest), role.name)
+    return World(roles=given, inputs=dict(inputs or {}), params=params)
+
+
+def party_names(role: str, count: int) -> list[str]:
+    return [role] if count == 1 else [f"{role}{number}" for number in range(1, count + 1)]
