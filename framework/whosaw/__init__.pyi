@@ -27,3 +27,5 @@ from .runtime.wiretypes import Modular as Modular
 from .runtime.wiretypes import WireType as WireType
 from .runtime.world import World as World
 from .scenario.domains.numbers import Integers as Integers
+from .scenario.domains.ratings import Ratings as Ratings
+from .scenario.domains.ratings import RatingTable as RatingTable

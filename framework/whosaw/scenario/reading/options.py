@@ -1,0 +1,32 @@
+"""The reader options that stand beside `holds.file`."""
+
+from typing import Annotated, Literal
+
+import msgspec
+
+
+class ReadOptions(msgspec.Struct, frozen=True, kw_only=True):
+    """What every file can be told. Each option settles something that is otherwise worked out."""
+
+    encoding: str = "utf-8"
+    separator: Annotated[str, msgspec.Meta(min_length=1)] | None = None
+    """Any text. A space stands for any run of spaces and tabs."""
+    decimal: Literal[".", ","] | None = None
+    skip: Annotated[int, msgspec.Meta(ge=0)] = 0
+    """Lines to pass over at the top."""
+    comment: Annotated[str, msgspec.Meta(min_length=1)] | None = None
+    header: bool | None = None
+    columns: list[str] | dict[str, str | int] | None = None
+    """Names for all of the file's columns, or for each field its heading or number from 1."""
+    ignore: list[str | int] = []
+    strip: str = ""
+    """Characters to take off the end of every cell."""
+    replace: dict[str, str] = {}
+
+
+class IdOptions(ReadOptions, frozen=True, kw_only=True):
+    unknown: Literal["error", "skip"] = "error"
+
+
+class KeyedOptions(IdOptions, frozen=True, kw_only=True):
+    duplicates: Literal["error", "first", "last"] = "error"
