@@ -1,0 +1,254 @@
+"""The group of ciphertexts under one key, written additively, on flat lists.
+
+A ciphertext is (1 + m·n) · noise mod n², where the noise is an n-th power. Ours is a power of one
+base, hⁿ with h = −x² (Damgård, Jurik and Nielsen 2010). x is hashed from n, so a public key is its
+modulus and nothing else, as in other libraries.
+"""
+
+import secrets
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from hashlib import sha256, shake_256
+from typing import Any, ClassVar
+
+import gmpy2
+import numpy as np
+from gmpy2 import mpz
+from numpy.typing import NDArray
+
+from whosaw.primitives.paillier._kernels import (
+    Big,
+    FixedBase,
+    in_parallel,
+    multi_power,
+    parallel_powers,
+    powers,
+    times,
+)
+from whosaw.runtime.randomness import Random
+
+Source = Callable[[], Random]
+"""Gives the stream to draw from now: in a protocol, that of the current step."""
+
+_MARGIN = 40  # bits by which a plaintext must stay under p, for a wrong bound to be noticed
+
+
+def system_random() -> Random:
+    return Random(secrets.token_bytes(32))
+
+
+def key_id(modulus: bytes) -> str:
+    return "paillier-" + sha256(modulus).hexdigest()[:16]
+
+
+class Group(ABC):
+    """What packing needs of a cryptosystem. Plaintexts are any integers, taken modulo `n`."""
+
+    simulated: ClassVar[bool] = False
+    secret: list[int] | None = None
+    """What opens its ciphertexts, if this party has that."""
+
+    def __init__(self, n: int, random: Source) -> None:
+        self.n, self.random = n, random
+        self.bits = n.bit_length()
+        self.encoded = n.to_bytes(-(-self.bits // 8), "little")
+        self.size = 2 * len(self.encoded)
+        """Bytes in a ciphertext."""
+
+    @abstractmethod
+    def embed(self, plaintexts: Sequence[int]) -> list[Big]:
+        """Ciphertexts without noise, which hide nothing yet."""
+
+    @abstractmethod
+    def add(self, left: Sequence[Big], right: Sequence[Big]) -> list[Big]: ...
+
+    @abstractmethod
+    def scale(self, elements: Sequence[Big], factors: Sequence[int]) -> list[Big]: ...
+
+    @abstractmethod
+    def combine(self, weights: NDArray[Any], rows: NDArray[Any]) -> list[Big]:
+        """The matrix product of plaintext `weights` and encrypted `rows`, flattened."""
+
+    @abstractmethod
+    def blind(self, elements: Sequence[Big], random: Random, *, foreign: bool) -> list[Big]:
+        """Make the noise independent of what it was, even for the key's owner.
+
+        `foreign` says that it may lie outside the powers of our base.
+        """
+
+    def encrypt(self, plaintexts: Sequence[int], random: Random) -> list[Big]:
+        return self.blind(self.embed(plaintexts), random, foreign=False)
+
+    def decrypt(self, elements: Sequence[Big], bits: int) -> list[int]:
+        """Plaintexts that should be below 2^bits. A larger one comes out larger, but changed."""
+        raise ValueError("only the private key decrypts")
+
+    @abstractmethod
+    def all_valid(self, elements: Sequence[Big]) -> bool: ...
+
+    @abstractmethod
+    def outside(self, elements: Sequence[Big]) -> list[int]:
+        """What shows of ciphertexts without the key."""
+
+    @abstractmethod
+    def noise(self, elements: Sequence[Big]) -> tuple[list[int], int]:
+        """What the key's owner sees besides the plaintexts, with its modulus."""
+
+    @abstractmethod
+    def any_trivial(self, elements: Sequence[Big]) -> bool: ...
+
+    def dump(self, elements: Sequence[Big]) -> bytes:
+        return b"".join(element.to_bytes(self.size, "little") for element in elements)
+
+    def load(self, data: bytes) -> list[Big]:
+        starts = range(0, len(data), self.size)
+        return [mpz.from_bytes(data[at : at + self.size], "little") for at in starts]
+
+
+class PublicGroup(Group):
+    def __init__(self, n: int, random: Source) -> None:
+        super().__init__(n, random)
+        self._n = mpz(n)
+        self._square = self._n**2
+
+    @cached_property
+    def _root(self) -> Big:
+        digest = shake_256(b"whosaw paillier base" + self.encoded).digest(self.size)
+        return -(mpz.from_bytes(digest, "little") ** 2) % self._n
+
+    @cached_property
+    def _tables(self) -> tuple[FixedBase, FixedBase]:
+        base = gmpy2.powmod(self._root, self._n, self._square)
+        return FixedBase(base, self._square, self._half), FixedBase(base, self._square, self.bits)
+
+    @property
+    def _half(self) -> int:
+        return -(-self.bits // 2)
+
+    def embed(self, plaintexts: Sequence[int]) -> list[Big]:
+        return [m % self._n * self._n + 1 for m in plaintexts]
+
+    def add(self, left: Sequence[Big], right: Sequence[Big]) -> list[Big]:
+        return times(left, right, self._square)
+
+    def scale(self, elements: Sequence[Big], factors: Sequence[int]) -> list[Big]:
+        return in_parallel(
+            lambda run: [powers([element], k, self._square)[0] for element, k in run],
+            list(zip(elements, factors, strict=True)),
+            max(map(abs, factors), default=0).bit_length(),
+            self._square,
+        )
+
+    def combine(self, weights: NDArray[Any], rows: NDArray[Any]) -> list[Big]:
+        bases, width = rows.tolist(), rows.shape[1]
+
+        def products(run: Sequence[list[int]]) -> list[Big]:
+            terms = (((k, bases[at]) for at, k in enumerate(line) if k) for line in run)
+            return [x for line in terms for x in multi_power(line, width, self._square)]
+
+        cost = width * int(np.count_nonzero(weights)) // max(1, len(weights))
+        return in_parallel(products, weights.tolist(), cost, self._square)
+
+    def encrypt(self, plaintexts: Sequence[int], random: Random) -> list[Big]:
+        """Half-length exponents pass for full ones with anybody who cannot factor n."""
+        exponents = random.below(1 << self._half, len(plaintexts)).tolist()
+        return self._tables[0].times_powers(self.embed(plaintexts), exponents)
+
+    def blind(self, elements: Sequence[Big], random: Random, *, foreign: bool) -> list[Big]:
+        # The base's order divides φ(n), and n exceeds that by a negligible part.
+        draws = random.below(self.n, len(elements)).tolist()
+        if foreign:
+            return self.add(elements, parallel_powers(draws, self.n, self._square))
+        return self._times_noise(elements, draws)
+
+    def _times_noise(self, elements: Sequence[Big], exponents: list[int]) -> list[Big]:
+        return self._tables[1].times_powers(elements, exponents)
+
+    def all_valid(self, elements: Sequence[Big]) -> bool:
+        product = mpz(1)
+        for element in elements:
+            if not 0 < element < self._square:
+                return False
+            product = product * element % self._n
+        return bool(gmpy2.gcd(product, self._n) == 1)
+
+    def outside(self, elements: Sequence[Big]) -> list[int]:
+        return [int(element) for element in elements]
+
+    def noise(self, elements: Sequence[Big]) -> tuple[list[int], int]:
+        return [int(element % self._n) for element in elements], self.n
+
+    def any_trivial(self, elements: Sequence[Big]) -> bool:
+        return any(element % self._n == 1 for element in elements)
+
+
+class _Factor:
+    """The arithmetic modulo the square of one of a key's primes."""
+
+    def __init__(self, prime: int, other: int) -> None:
+        self.prime, self.square = mpz(prime), mpz(prime) ** 2
+        self._undo = gmpy2.invert(-other, prime)  # (1 + m·p·q)^(p−1) = 1 − m·p·q mod p²
+
+    def decrypt(self, elements: Sequence[Big]) -> list[Big]:
+        raised = parallel_powers(elements, self.prime - 1, self.square)
+        return [x // self.prime * self._undo % self.prime for x in raised]
+
+
+class PrivateGroup(PublicGroup):
+    """Works modulo p² and q², where a full-length exponent is half as long and a product costs
+    a third as much. So the owner's own encryptions need no assumption about short exponents."""
+
+    def __init__(self, p: int, q: int, random: Source) -> None:
+        super().__init__(p * q, random)
+        self.secret = [p, q]
+        self._p, self._q = _Factor(p, q), _Factor(q, p)
+
+    @cached_property
+    def _factor_tables(self) -> list[tuple[_Factor, FixedBase]]:
+        return [
+            (
+                f,
+                FixedBase(
+                    gmpy2.powmod(self._root, self._n, f.square), f.square, f.prime.bit_length()
+                ),
+            )
+            for f in (self._p, self._q)
+        ]
+
+    def encrypt(self, plaintexts: Sequence[int], random: Random) -> list[Big]:
+        return Group.encrypt(self, plaintexts, random)
+
+    def _times_noise(self, elements: Sequence[Big], exponents: list[int]) -> list[Big]:
+        at_p, at_q = (
+            table.times_powers(
+                [x % f.square for x in elements], [e % (f.prime - 1) for e in exponents]
+            )
+            for f, table in self._factor_tables
+        )
+        return _join(at_p, self._p.square, at_q, self._q.square)
+
+    def decrypt(self, elements: Sequence[Big], bits: int) -> list[int]:
+        plaintexts = self._p.decrypt(elements)
+        if bits + _MARGIN >= self._p.prime.bit_length():
+            plaintexts = _join(plaintexts, self._p.prime, self._q.decrypt(elements), self._q.prime)
+        return [int(m) for m in plaintexts]
+
+
+def _join(left: Sequence[Big], a: Big, right: Sequence[Big], b: Big) -> list[Big]:
+    """The numbers that are `left` modulo a and `right` modulo b."""
+    inverse = gmpy2.invert(a, b)
+    return [x + (y - x) * inverse % b * a for x, y in zip(left, right, strict=True)]
+
+
+def draw_primes(bits: int, random: Random) -> tuple[int, int]:
+    """Primes that are 3 modulo 4, with gcd(p−1, q−1) = 2 and a product of exactly `bits` bits."""
+
+    def prime(size: int, coprime_to: int) -> int:
+        while True:
+            found = int(gmpy2.next_prime(3 << size - 2 | random.below(1 << size - 2)))
+            if found % 4 == 3 and found >> size == 0 and gmpy2.gcd(found // 2, coprime_to) == 1:
+                return found
+
+    p = prime(bits // 2, 1)
+    return p, prime(bits // 2, p // 2)
