@@ -1,0 +1,1 @@
+"""Small protocols whose leaks are known, to measure the audit with."""
