@@ -2,13 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from whosaw.runtime.errors import BadInput
+from whosaw.runtime.disclosures import Disclosure
+from whosaw.runtime.errors import BadInput, unknown
 from whosaw.runtime.protocol import Protocol
 from whosaw.runtime.setting import Policy, Setting
-from whosaw.runtime.world import World, parties_in
+from whosaw.runtime.world import NETWORK, World, parties_in
+from whosaw.scenario.settings import LOG
 
 Inputs = Mapping[str, Any] | Sequence[Any] | None
 
@@ -23,10 +26,33 @@ class Scenario:
     reference: str | None = None
     """The protocol as the file names it."""
     digests_only: bool = False
+    answers: Sequence[Any] | None = field(default=None, repr=False)
+    """The true ratings or labels of a held-out test part, in its order, for scoring."""
 
     @property
     def setting(self) -> Setting:
         return Setting.of(self.protocol, self.world, self.policy, self.reference)
+
+    def unaccepted(self) -> list[Disclosure]:
+        """What the protocol declares that it discloses here, and the parties have not accepted."""
+        everyone = {*self.world.roles, NETWORK}
+        return [
+            disclosure
+            for disclosure in self.protocol.disclosures
+            if disclosure.name not in self.policy.accept
+            and disclosure.learners(self.world, everyone)
+        ]
+
+
+def check_accepted(protocol: Protocol, policy: Policy) -> None:
+    """Refuse a misspelt disclosure. A quite different name may be that of a sub-protocol's."""
+    declared = [disclosure.name for disclosure in protocol.disclosures]
+    for name in policy.accept:
+        if name in declared:
+            continue
+        if get_close_matches(name.lower(), declared, cutoff=0.85):
+            raise BadInput(unknown("disclosure", name, declared), key=("privacy", "accept"))
+        LOG.warning("%r is accepted, but %s itself declares no such thing", name, protocol.name)
 
 
 def cast(protocol: Protocol, inputs: Inputs, roles: Mapping[str, str] | None, params: Any) -> World:

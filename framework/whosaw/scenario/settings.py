@@ -1,5 +1,6 @@
 """Types a table of settings, with errors that say which setting is at fault."""
 
+import logging
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -10,6 +11,9 @@ import msgspec
 from whosaw.runtime.errors import BadInput, unknown
 
 S = TypeVar("S", bound=msgspec.Struct)
+
+LOG = logging.getLogger("whosaw")
+"""Tells the user of what was left out or passed over. By default it writes to standard error."""
 
 
 def parse_settings(kind: type[S], given: Any, *, beside: tuple[str, ...] = ()) -> S:

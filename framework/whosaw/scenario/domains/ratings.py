@@ -18,13 +18,11 @@ from whosaw.scenario.domains.tabular import (
     one_for_each_key,
 )
 from whosaw.scenario.reading.catalogue import Catalogue, Id, compact, own_ids
-from whosaw.scenario.reading.columns import Field, pick
+from whosaw.scenario.reading.columns import ITEM, USER, Field, pick
 from whosaw.scenario.reading.numerals import Number, numbers_in, within
 from whosaw.scenario.reading.options import KeyedOptions
 from whosaw.scenario.reading.sheet import Indices, Sheet, sheet_of
 
-ITEM_HEADINGS = frozenset({"item", "product", "movie", "film", "book", "article", "sku", "isbn"})
-_USER_HEADINGS = frozenset({"user", "customer", "client", "member", "reviewer", "uid"})
 _RATING_HEADINGS = frozenset({"rating", "score", "stars", "vote", "grade"})
 _GENERATED_USERS = 4
 
@@ -120,8 +118,8 @@ class Ratings(Divisible):
 
     def from_sheet(self, sheet: Sheet, options: KeyedOptions) -> RatingTable:
         fields = [
-            Field("user", _USER_HEADINGS, self.users),
-            Field("item", ITEM_HEADINGS, self.items),
+            replace(USER, catalogue=self.users),
+            replace(ITEM, catalogue=self.items),
             Field("rating", _RATING_HEADINGS, numeric=True),
         ]
         columns, skip = pick(sheet, fields, options, spare=True), options.unknown == "skip"

@@ -42,6 +42,11 @@ class Field:
         return self.numeric and is_number(cell)
 
 
+USER = Field("user", {"user", "customer", "client", "member", "reviewer", "uid"})
+ITEM = Field("item", {"item", "product", "movie", "film", "book", "article", "sku", "isbn"})
+ID_HEADINGS = {*USER.aliases, *ITEM.aliases, "id", "key", "name", "email", "phone", "patient"}
+
+
 def fold(heading: object) -> str:
     """A heading without its letter case, spaces and punctuation."""
     text = unicodedata.normalize("NFKC", str(heading)).casefold()
@@ -49,10 +54,18 @@ def fold(heading: object) -> str:
 
 
 def pick(
-    sheet: Sheet, fields: Sequence[Field], options: ReadOptions, *, spare: bool = False
+    sheet: Sheet,
+    fields: Sequence[Field],
+    options: ReadOptions,
+    *,
+    spare: bool = False,
+    names: Sequence[str] | None = None,
 ) -> dict[str, Column]:
-    """The fields' columns. `spare` lets a table without headings have more to their right."""
-    names, body = split_header(sheet, fields, options)
+    """The fields' columns. `spare` lets a table without headings have more to their right.
+
+    `names` are the headings, if they have been split off already.
+    """
+    names, body = (names, sheet) if names else split_header(sheet, fields, options)
     if not len(body):
         return {field.name: body.column(0, "") for field in fields}
     places = _places(fields, names, used_positions(body, names, options), options, body, spare)

@@ -30,3 +30,8 @@ class IdOptions(ReadOptions, frozen=True, kw_only=True):
 
 class KeyedOptions(IdOptions, frozen=True, kw_only=True):
     duplicates: Literal["error", "first", "last"] = "error"
+
+
+class ListOptions(ReadOptions, frozen=True, kw_only=True):
+    column: str | int | None = None
+    """The heading, or the number from 1, of the one column to take."""

@@ -1,6 +1,5 @@
 """Rows of cells, each distinct cell kept once, so that checking a million rows is array work."""
 
-import logging
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,12 +11,10 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from whosaw.runtime.errors import BadInput
-from whosaw.scenario.settings import brief
+from whosaw.scenario.settings import LOG, brief
 
 T = TypeVar("T")
 Indices = NDArray[np.intp]
-
-_LOG = logging.getLogger("whosaw")
 
 
 class Codes(dict[Any, int]):
@@ -43,7 +40,7 @@ class Origin:
 
     def note(self, text: str) -> None:
         """Tell the data's owner of something that was left out."""
-        _LOG.warning("%s", f"{self.file}: {text}" if self.file else text)
+        LOG.warning("%s", f"{self.file}: {text}" if self.file else text)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,20 @@
+"""A plain list in a file: one value a line, all on one line, or one column of a table."""
+
+import msgspec
+
+from whosaw.scenario.reading.catalogue import Catalogue
+from whosaw.scenario.reading.columns import ID_HEADINGS, Field, fold, pick
+from whosaw.scenario.reading.options import ListOptions
+from whosaw.scenario.reading.sheet import Column, Sheet
+
+
+def single_column(
+    sheet: Sheet, name: str, options: ListOptions, catalogue: Catalogue | None = None
+) -> Column:
+    field = Field(name, ID_HEADINGS | {fold(name).removesuffix("s")}, catalogue)
+    rows = sheet.take(sheet.filled())
+    if options.column is not None:
+        options = msgspec.structs.replace(options, columns={name: options.column})
+    elif len(rows) == 1 and sheet.origin.file and not any(map(field.answers_to, rows.row(0))):
+        return rows.cells()[1]
+    return pick(sheet, [field], options)[name]
