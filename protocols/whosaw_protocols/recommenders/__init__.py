@@ -1,0 +1,5 @@
+"""Two shops predict ratings from what both hold, after Memiş (2016)."""
+
+from whosaw_protocols.recommenders._slope_one_published import slope_one_published
+
+__all__ = ["slope_one_published"]

@@ -1,0 +1,173 @@
+"""Products of one shop's matrices with the other's, under Paillier, left as additive shares.
+
+Every masked value costs some 64 bits of slack, and decrypting those bits is most of the work. So
+all the products ride in one value under one mask. They get coprime moduli m₁, m₂, …, the value is
+the sum of each product times all the other moduli, and reducing a share of it modulo mᵢ leaves a
+share of product i alone.
+"""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from whosaw import Message, Party
+from whosaw.primitives import Encrypted, PaillierKey
+from whosaw_protocols.recommenders._job import Ints, other, side
+
+Bounds = tuple[int, int]
+
+_VALUES_A_MESSAGE = 1 << 16
+
+
+class Product(NamedTuple):
+    """The sum of c · (second shop's factor i)ᵀ (first shop's factor j), over `terms` (i, j): c."""
+
+    terms: dict[tuple[int, int], int]
+    opens_within: Bounds
+    """The bounds of what will be opened, after any local steps on the shares."""
+
+
+class Share(NamedTuple):
+    """A square matrix that, with the other shop's, adds up to a secret one modulo `modulus`."""
+
+    values: Ints
+    modulus: int
+    low: int
+
+    def holding(self, values: Ints) -> "Share":
+        return self._replace(values=values % self.modulus)
+
+
+class Factors(Message):
+    arrays: list[Encrypted]
+
+
+class MaskedProducts(Message):
+    rows: Encrypted
+
+
+class Opening(Message):
+    shares: list[Ints]
+
+
+async def share_products(
+    me: Party,
+    key: PaillierKey,
+    factors: Sequence[tuple[Ints, Bounds]],
+    products: Sequence[Product],
+) -> list[Share]:
+    """Both shops bring matrices of one shape, with the same public bounds."""
+    moduli = _coprime([high - low + 1 for _, (low, high) in products])
+    cofactors = [math.prod(moduli) // modulus for modulus in moduli]
+    mix = np.zeros((len(factors), len(factors)), object)
+    for product, cofactor in zip(products, cofactors, strict=True):
+        for place, coefficient in product.terms.items():
+            mix[place] += cofactor * coefficient
+
+    matrices, size = [matrix for matrix, _ in factors], factors[0][0].shape[1]
+    if side(me, me.name) == 0:
+        await _upload(me, key, matrices, [bounds for _, bounds in factors], mix)
+        next_rows = partial(_decrypted_rows, me, key)
+    else:
+        next_rows = partial(_masked_rows, me, matrices, await _download(me, matrices[0].shape))
+
+    shares = [
+        Share(np.empty((size, size), np.int64), modulus, product.opens_within[0])
+        for modulus, product in zip(moduli, products, strict=True)
+    ]
+    for rows in _chunks(me, "multiplying" if side(me, me.name) else "decrypting", size, size):
+        mixed = await next_rows(rows)
+        for share, cofactor in zip(shares, cofactors, strict=True):
+            share.values[rows] = mixed * pow(cofactor, -1, share.modulus) % share.modulus
+    return shares
+
+
+async def open_pairs(me: Party, shares: Sequence[Share]) -> list[Ints]:
+    """Open each entry above the diagonal to the shop that holds its pair. The rest are 0."""
+    peer, size = other(me, me.name), len(shares[0].values)
+    mine, theirs = (np.triu(pairs_of(side(me, shop), size)) for shop in (me.name, peer))
+    await me.send(peer, Opening([share.values[theirs] for share in shares]))
+    opened = []
+    for share, received in zip(shares, (await me.receive(peer, Opening)).shares, strict=True):
+        opened.append(np.zeros((size, size), np.int64))
+        opened[-1][mine] = (share.values[mine] + received - share.low) % share.modulus + share.low
+    return opened
+
+
+def pairs_of(shop: int, size: int) -> NDArray[np.bool_]:
+    """The pairs of different indices that shop 0 or 1 holds: they are dealt out alternately."""
+    odd = np.arange(size) % 2 == 1
+    return np.asarray(((odd[:, None] ^ odd) == shop) & ~np.eye(size, dtype=bool))
+
+
+async def _upload(
+    me: Party, key: PaillierKey, matrices: list[Ints], bounds: list[Bounds], mix: NDArray[Any]
+) -> None:
+    """Send, for each of the other shop's factors, the one matrix that it is to multiply."""
+    height, width = matrices[0].shape
+    mixed_bounds = [_dot_bounds([(c, c) for c in line], bounds) for line in mix]
+    low, high = _dot_bounds([(min(0, low), max(1, high)) for low, high in bounds], mixed_bounds)
+    room = {"smallest": height * low, "largest": height * high, "along": -1, "shares": True}
+
+    def encrypted(rows: slice) -> Factors:
+        mixed = np.tensordot(mix, [matrix[rows] for matrix in matrices], 1)
+        pairs = zip(mixed, mixed_bounds, strict=True)
+        return Factors([key.encrypt(matrix, bounds=limits, **room) for matrix, limits in pairs])
+
+    for rows in _chunks(me, "encrypting", height, width):
+        await me.send(other(me, me.name), await me.compute(encrypted, rows))
+
+
+async def _download(me: Party, shape: tuple[int, ...]) -> list[Encrypted]:
+    parts = [(await me.receive(other(me, me.name), Factors)).arrays for _ in _slices(*shape)]
+    return [Encrypted.concatenate(pieces) for pieces in zip(*parts, strict=True)]
+
+
+async def _masked_rows(
+    me: Party, matrices: list[Ints], theirs: list[Encrypted], rows: slice
+) -> NDArray[Any]:
+    def split() -> tuple[Encrypted, NDArray[Any]]:
+        first, *rest = (
+            mine[:, rows].T @ array for mine, array in zip(matrices, theirs, strict=True)
+        )
+        return sum(rest, first).into_shares()
+
+    masked, kept = await me.compute(split)
+    await me.send(other(me, me.name), MaskedProducts(masked))
+    return kept
+
+
+async def _decrypted_rows(me: Party, key: PaillierKey, rows: slice) -> NDArray[Any]:
+    reply = await me.receive(other(me, me.name), MaskedProducts)
+    return np.asarray(await me.compute(key.decrypt, reply.rows), object)
+
+
+def _slices(height: int, width: int) -> list[slice]:
+    stride = max(1, _VALUES_A_MESSAGE // width)
+    return [slice(start, min(start + stride, height)) for start in range(0, height, stride)]
+
+
+def _chunks(me: Party, label: str, height: int, width: int) -> Iterator[slice]:
+    with me.progress(label, height) as advance:
+        for rows in _slices(height, width):
+            yield rows
+            advance(rows.stop - rows.start)
+
+
+def _dot_bounds(left: Sequence[Bounds], right: Sequence[Bounds]) -> Bounds:
+    corners = [[a * b for a in x for b in y] for x, y in zip(left, right, strict=True)]
+    return sum(map(min, corners)), sum(map(max, corners))
+
+
+def _coprime(least: Sequence[int]) -> list[int]:
+    moduli: list[int] = []
+    for start in least:
+        moduli.append(
+            next(m for m in itertools.count(start) if math.gcd(m, math.prod(moduli)) == 1)
+        )
+    return moduli

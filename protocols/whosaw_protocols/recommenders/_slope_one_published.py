@@ -1,0 +1,223 @@
+"""Slope One on two shops' overlapping ratings, as Memiş (2016, chapter 4) gives it.
+
+The same parties learn the same values as in the thesis, which is much more than the predictions.
+This is for study and audit, not for deployment.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from whosaw import Message, Party, Protocol, RatingTable, World
+from whosaw.primitives import Encrypted, PaillierKey, paillier_key
+from whosaw_protocols.recommenders._job import (
+    Ints,
+    Queries,
+    asker,
+    other,
+    queries,
+    ratings,
+    side,
+    small_worlds,
+)
+from whosaw_protocols.recommenders._preprocessing import (
+    PublishedParams,
+    Statistics,
+    Votes,
+    as_ratings,
+    exchange_statistics,
+    filled,
+    filled_in,
+    top_tick,
+    user_means,
+)
+from whosaw_protocols.recommenders._products import Product, open_pairs, pairs_of, share_products
+from whosaw_protocols.recommenders._slope_one import (
+    Deviations,
+    deviations,
+    pooled,
+    prediction_sums,
+    quotients,
+)
+
+slope_one_published = Protocol(
+    "slope-one-published",
+    params=PublishedParams,
+    summary="Two shops' Slope One predictions as Memiş (2016) computes them, leaks included",
+)
+slope_one_published.worlds(small_worlds)
+
+R, C = 0, 1  # a shop's factors: its ratings, and their binary clone
+_ITEMS_A_BATCH = 100
+
+
+class HeldDeviations(Message):
+    """A row for each partner item, and a column for each item asked about."""
+
+    num: Encrypted
+    card: Encrypted
+
+
+class Sums(Message):
+    """An entry for each query."""
+
+    numerators: Encrypted
+    denominators: Encrypted
+
+
+@slope_one_published.role("shop", holds=ratings, count=2)
+async def shop(me: Party, table: RatingTable) -> list[float] | None:
+    asking, asked = me.name == asker(me), queries(me.params)
+    key = await paillier_key(me)
+    with me.step("preprocessing"):
+        votes = await me.compute(filled, me, table)
+        means = user_means(await exchange_statistics(me, votes), me.params)
+    with me.step("PrivateDevs"):
+        held = await private_devs(me, key, votes)
+    sums = np.zeros((2, len(asked.item)), np.int64)
+    with me.progress("predicting", len(asked.item)) as advance:
+        for batch in batches(asked):
+            with me.step("PrivatePreds"):
+                some = Queries(asked.user[batch], asked.item[batch])
+                sums[:, batch] = await private_preds(me, key, votes, held, some)
+            advance(len(batch))
+    return as_ratings(quotients(sums, asked, means), me.params) if asking else None
+
+
+async def private_devs(me: Party, key: PaillierKey, votes: Votes) -> Deviations:
+    """Leave each shop with num and card for half of the pairs of items.
+
+    With M = R_Bᵀ C_A − C_Bᵀ R_A and N = C_Bᵀ C_A, num is M − Mᵀ and card is N + Nᵀ, plus what each
+    shop can work out alone. M and N say more than the thesis reveals, so they stay in shares.
+    """
+    top, (most_num, most_card) = top_tick(me.params), deviation_bounds(me)
+    m, n = await share_products(
+        me,
+        key,
+        [(votes.ticks, (0, top)), (votes.rated, (0, 1))],
+        [
+            Product({(R, C): 1, (C, R): -1}, opens_within=(-most_num, most_num)),
+            Product({(C, C): 1}, opens_within=(0, most_card)),
+        ],
+    )
+    own = await me.compute(deviations, votes)
+    shares = [
+        m.holding(m.values - m.values.T + own.num),
+        n.holding(n.values + n.values.T + own.card),
+    ]
+    num, card = await open_pairs(me, shares)
+    return Deviations(num - num.T, card + card.T)
+
+
+async def private_preds(
+    me: Party, key: PaillierKey, votes: Votes, held: Deviations, asked: Queries
+) -> Ints:
+    """The thesis's steps 2 to 7. The asker ends with the predictions' whole sums."""
+    peer, items = other(me, me.name), np.unique(asked.item)
+    sums = prediction_sums(held, votes, asked)  # step 2
+
+    await me.send(peer, await me.compute(encrypt_held, me, key, held, items))  # step 3
+    theirs = await me.receive(peer, HeldDeviations)
+    crossed = await me.compute(apply_votes, theirs, votes, asked, partners(me, peer, items))
+
+    async def decrypted() -> Ints:
+        reply = await me.receive(peer, Sums)
+        both = (reply.numerators, reply.denominators)
+        return np.array([await me.compute(key.decrypt, part) for part in both], np.int64)
+
+    if me.name == asker(me):
+        await me.send(peer, crossed)  # step 4
+        return sums + await decrypted()  # step 7
+    partial = await decrypted()  # step 5
+    me.note(
+        "partial sums",
+        {"queries": asked, "sums": partial, "num": held.num[items], "card": held.card[items]},
+    )
+    sums += partial
+    await me.send(
+        peer, Sums(crossed.numerators + sums[0], crossed.denominators + sums[1])
+    )  # step 6
+    return sums
+
+
+def encrypt_held(me: Party, key: PaillierKey, held: Deviations, items: Ints) -> HeldDeviations:
+    (most_num, most_card), cells = deviation_bounds(me), np.ix_(items, partners(me, me.name, items))
+    largest = 4 * most_num * len(me.params.items)  # two terms an item, from each of two shops
+    return HeldDeviations(
+        key.encrypt(held.num[cells].T, bounds=(-most_num, most_num), largest=largest, along=None),
+        key.encrypt(held.card[cells].T, bounds=(0, most_card), largest=largest, along=None),
+    )
+
+
+def apply_votes(theirs: HeldDeviations, votes: Votes, asked: Queries, columns: Ints) -> Sums:
+    """`prediction_sums` of the other shop's encrypted deviations and this shop's votes."""
+    users, user = np.unique(asked.user, return_inverse=True)
+    _, item = np.unique(asked.item, return_inverse=True)
+    ticks, rated = (matrix[np.ix_(users, columns)] for matrix in votes)
+    numerators, denominators = rated @ theirs.num + ticks @ theirs.card, rated @ theirs.card
+    return Sums(numerators[user, item], denominators[user, item])
+
+
+def deviation_bounds(me: Party) -> tuple[int, int]:
+    """Of |num| and of card. A user with both items at both shops counts four times."""
+    most_card = 4 * len(me.params.users)
+    return most_card * top_tick(me.params), most_card
+
+
+def batches(asked: Queries) -> list[Ints]:
+    """The queries, in groups whose items are all even or all odd, and so have the same partners."""
+    groups = []
+    for parity in (0, 1):
+        items = np.unique(asked.item[asked.item % 2 == parity])
+        for start in range(0, len(items), _ITEMS_A_BATCH):
+            groups.append(np.flatnonzero(np.isin(asked.item, items[start:][:_ITEMS_A_BATCH])))
+    return groups
+
+
+def partners(me: Party, holder: str, items: Ints) -> Ints:
+    """The items whose pairs with a batch's `items` are dealt to `holder`."""
+    return np.arange((items[0] + side(me, holder)) % 2, len(me.params.items), 2)
+
+
+@slope_one_published.ideal
+def the_asker_learns_the_predictions(world: World) -> dict[str, list[float]]:
+    votes, asked = filled_in(world), queries(world.params)
+    means = user_means([Statistics.of(own) for own in votes.values()], world.params)
+    return {
+        asker(world): as_ratings(quotients(whole_sums(votes, asked), asked, means), world.params)
+    }
+
+
+@slope_one_published.discloses("user-statistics", to="shop")
+def each_users_count_sum_and_sum_of_squares_at_the_other_shop(world: World, learner: str) -> Any:
+    theirs = Statistics.of(filled_in(world)[other(world, learner)])
+    return [theirs.counts, theirs.sums, theirs.squares]
+
+
+@slope_one_published.discloses("deviations", to="shop")
+def exact_deviations_and_counts_for_half_of_the_item_pairs(world: World, learner: str) -> Any:
+    return list(held_by(world, learner, filled_in(world)))
+
+
+@slope_one_published.discloses("partial-sums", to="shop")
+def sums_of_the_askers_ratings_under_known_weights(world: World, learner: str) -> Any:
+    if learner == asker(world):
+        return None
+    votes = filled_in(world)
+    held = held_by(world, learner, votes)
+    return prediction_sums(held, votes[asker(world)], queries(world.params))
+
+
+@slope_one_published.discloses("numerators-and-denominators", to="shop")
+def both_terms_of_each_prediction(world: World, learner: str) -> Any:
+    return whole_sums(filled_in(world), queries(world.params)) if learner == asker(world) else None
+
+
+def whole_sums(votes: dict[str, Votes], asked: Queries) -> Ints:
+    both = pooled(votes.values())
+    return prediction_sums(deviations(both), both, asked)
+
+
+def held_by(world: World, holder: str, votes: dict[str, Votes]) -> Deviations:
+    pairs = pairs_of(side(world, holder), len(world.params.items))
+    return deviations(pooled(votes.values())).only(pairs)
