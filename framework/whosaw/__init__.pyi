@@ -1,6 +1,11 @@
+from .api.auditing import audit as audit
+from .api.auditing import audit_async as audit_async
 from .api.running import replay as replay
 from .api.running import run as run
 from .api.running import run_async as run_async
+from .audit.recorded import View as View
+from .audit.results import Audit as Audit
+from .audit.results import Finding as Finding
 from .runtime.actor import Advance as Advance
 from .runtime.disclosures import Nth as Nth
 from .runtime.disclosures import Together as Together

@@ -1,0 +1,187 @@
+"""`whosaw.audit`."""
+
+from collections.abc import Collection, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Unpack
+
+import msgspec
+import trio
+
+from whosaw.api.running import run
+from whosaw.api.scenarios import ScenarioOptions, Source, scenario_from
+from whosaw.audit.auditor import Auditor
+from whosaw.audit.observers import Observer, choose_observers
+from whosaw.audit.recorded import Recording
+from whosaw.audit.results import Audit, ObserverReport, overall
+from whosaw.audit.workers import cores
+from whosaw.runtime.actor import Progress, no_progress
+from whosaw.runtime.errors import BadInput, unknown
+from whosaw.runtime.folder import protocol_of
+from whosaw.runtime.loading import fingerprint, installed_names, load_protocol, names_a_file
+from whosaw.runtime.loops import awaiting
+from whosaw.runtime.params import parse_params
+from whosaw.runtime.protocol import Protocol
+from whosaw.runtime.runner import Run
+from whosaw.runtime.setting import Policy
+from whosaw.runtime.transcript.reader import open_transcripts
+from whosaw.runtime.world import World
+from whosaw.scenario.scenario import Inputs, party_names
+
+_USUAL_CROWD = 3
+
+
+class AuditOptions(ScenarioOptions, total=False):
+    observers: Sequence[Sequence[str] | str] | None
+    about: str | None
+    every_coalition: bool
+    wiretap: bool
+    seed: int
+    effort: float
+    real: Collection[str]
+    reveal: bool
+    workers: int | None
+    protocol: Protocol | str | None
+    progress: Progress
+
+
+def audit(
+    source: Source | Run, inputs: Inputs | World = None, **options: Unpack[AuditOptions]
+) -> Audit:
+    """Find out what each observer learns beyond what it may.
+
+    `source` is a scenario file, a run's folder or result, one party's transcript, or a protocol.
+    A scenario, or a protocol with inputs, is run first. A protocol alone is audited on generated
+    worlds only. docs/audit.md describes the options.
+    """
+    for name in options.keys() - AuditOptions.__optional_keys__:
+        raise BadInput(unknown("option", name, AuditOptions.__optional_keys__))
+    if not options.get("effort", 1) > 0:
+        raise BadInput("the effort must be above 0")
+    named = isinstance(source, str) and (source in installed_names() or names_a_file(source))
+    command = (
+        ["whosaw", "audit", str(source)]
+        if isinstance(source, str | Path) and inputs is None
+        else []
+    )
+    if isinstance(source, Run):
+        return _of_recording(source.folder, source.protocol, [], options)
+    if inputs is None and (named or isinstance(source, Protocol)):
+        protocol = source if isinstance(source, Protocol) else load_protocol(str(source))
+        plain_call = not options.keys() & ScenarioOptions.__optional_keys__
+        return _audit(
+            protocol, _bare_world(protocol, options), Policy(), None, command * plain_call, options
+        )
+    if isinstance(source, str | Path) and not named and _is_recorded(Path(source)):
+        given = options.get("protocol")
+        command += ["--protocol", given] if isinstance(given, str) else []
+        return _of_recording(Path(source), given, command, options)
+    public: ScenarioOptions = {
+        k: v for k, v in options.items() if k in ScenarioOptions.__optional_keys__
+    }  # type: ignore[assignment]
+    scenario = scenario_from(source, inputs, public)
+    _observers(scenario.world, scenario.policy, options)  # refuse a misspelt name before a long run
+    result = run(scenario, progress=options.get("progress", no_progress))
+    return _of_recording(result.folder, scenario.protocol, command, options)
+
+
+async def audit_async(
+    source: Source | Run, inputs: Inputs | World = None, **options: Unpack[AuditOptions]
+) -> Audit:
+    """`audit`, to be awaited under trio or asyncio."""
+    work = partial(audit, source, inputs, **options)
+    return await awaiting(partial(trio.to_thread.run_sync, work, abandon_on_cancel=True))
+
+
+def _is_recorded(path: Path) -> bool:
+    return path.is_dir() or path.suffix == ".transcript"
+
+
+def _bare_world(protocol: Protocol, options: AuditOptions) -> World:
+    roles = dict(options.get("roles") or {})
+    for role in protocol.roles.values():
+        if role.name not in roles.values():
+            count = min(max(role.fewest, _USUAL_CROWD), role.most)
+            roles |= dict.fromkeys(party_names(role.name, count), role.name)
+    protocol.check_roles(roles)
+    return World(roles=roles, params=parse_params(protocol.params_type, options.get("params")))
+
+
+def _of_recording(
+    target: Path, given: Protocol | str | None, command: list[str], options: AuditOptions
+) -> Audit:
+    transcripts = open_transcripts(target)
+    protocol = protocol_of(transcripts[0], given)
+    recording = Recording(transcripts, protocol)
+    result = _audit(
+        protocol, recording.world, recording.header.scenario.policy, recording, command, options
+    )
+    if fingerprint(protocol) != recording.header.fingerprint:
+        for report in result.observers:
+            _doubt(report)
+        result.verdict = overall(result.observers)
+    return result
+
+
+def _doubt(report: ObserverReport) -> None:
+    """Twin worlds speak of today's code, so they cannot clear a run that other code made."""
+    changed = "the protocol's code or whosaw's version has changed since this run"
+    if report.verdict == "nothing-found":
+        report.verdict = "inconclusive"
+        report.reason = f"Nothing was found, but {changed}. Audit it with the code that made it."
+    else:
+        report.notes.append(changed)
+
+
+def _observers(world: World, policy: Policy, options: AuditOptions) -> list[Observer]:
+    policy.check(world.roles)
+    return choose_observers(
+        world.roles,
+        policy,
+        only=options.get("observers"),
+        about=options.get("about"),
+        every_coalition=options.get("every_coalition", False),
+        wiretap=options.get("wiretap", False),
+    )
+
+
+def _audit(
+    protocol: Protocol,
+    world: World,
+    policy: Policy,
+    recording: Recording | None,
+    command: list[str],
+    options: AuditOptions,
+) -> Audit:
+    changes = {key: value for key, value in options.items() if key in ("coalitions", "accept")}
+    policy = msgspec.structs.replace(policy, **changes)
+    observers = _observers(world, policy, options)
+    partial_run = recording is not None and recording.transcripts.keys() != world.roles.keys()
+    if recording and partial_run and options.get("observers") is None and not options.get("about"):
+        # From some parties' files, the question is what those parties learned.
+        here = recording.transcripts.keys()
+        observers = [o for o in observers if not o.assumed_apart and _is_here(o, here, policy)]
+    if not observers:
+        raise BadInput("there is no observer to audit")
+    command += [
+        word for name in options.get("accept", ()) for word in ("--accept", name) if command
+    ]
+    return Auditor(
+        protocol=protocol,
+        world=world,
+        recording=recording,
+        accept=policy.accept,
+        about=options.get("about"),
+        seed=options.get("seed", 0),
+        effort=options.get("effort", 1),
+        real=options.get("real", ()),
+        reveal=options.get("reveal", False),
+        workers=options.get("workers") or cores(),
+        command=command,
+        progress=options.get("progress", no_progress),
+    ).audit(observers)
+
+
+def _is_here(observer: Observer, here: Collection[str], policy: Policy) -> bool:
+    firms = {policy.operators[name] for name in here if name in policy.operators}
+    return all(name in here or policy.operators.get(name) in firms for name in observer.parties)

@@ -1,0 +1,210 @@
+"""A whole audit: twin worlds for each observer, and what the recorded run adds."""
+
+import shlex
+import time
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import msgspec
+
+from whosaw.audit.allowed import Allowed, in_words
+from whosaw.audit.cases import example
+from whosaw.audit.exposure import Scan, exposure, scan
+from whosaw.audit.faults import faults_in_run
+from whosaw.audit.observers import Observer
+from whosaw.audit.outlines import outlines
+from whosaw.audit.reconstruct import reconstruct
+from whosaw.audit.recorded import Recording
+from whosaw.audit.replayer import Replayer
+from whosaw.audit.results import Audit, ObserverReport, overall, smallest_leaking
+from whosaw.audit.search import BASES_IN_A_SHARE, Share
+from whosaw.audit.sizes import Sizes
+from whosaw.audit.verbatim import Needles
+from whosaw.audit.verdicts import conclude
+from whosaw.audit.workers import run_shares
+from whosaw.runtime.actor import Progress
+from whosaw.runtime.loops import blocking
+from whosaw.runtime.protocol import Protocol
+from whosaw.runtime.world import World
+
+_SHARES = 4
+_SMALL_WORLD = 40  # cells
+_LARGE_WORLD = 1000
+_LARGEST_WORLD = 50_000
+_LARGEST_FULL_SIZE_RUN = 4 << 20  # bytes of transcripts
+
+
+@dataclass(frozen=True, kw_only=True)
+class Auditor:
+    protocol: Protocol
+    world: World
+    """The parties and parameters, and whichever real inputs are at hand. Replays get none."""
+    recording: Recording | None
+    accept: Collection[str]
+    about: str | None
+    seed: int
+    effort: float
+    real: Collection[str]
+    reveal: bool
+    workers: int
+    command: Sequence[str]
+    """The command that audits the same thing, if there is one."""
+    progress: Progress
+
+    def audit(self, observers: Sequence[Observer]) -> Audit:
+        started = time.perf_counter()
+        groups = [self._shares(observer) for observer in observers]
+        with self.progress("audit", "twin worlds", sum(map(len, groups))) as advance:
+            outcomes = run_shares(groups, self.workers, advance)
+        reports = []
+        for observer, found in zip(observers, outcomes, strict=True):
+            report = self._blank(observer)
+            if found:
+                conclude(report, found, self._in_question(observer))
+            if self.recording:
+                self._add_recorded(report, observer, self.recording)
+            again = self._reproduce(observer)
+            report.findings = [msgspec.structs.replace(f, reproduce=again) for f in report.findings]
+            reports.append(report)
+        return Audit(
+            verdict=overall(reports),
+            protocol=self.protocol.name,
+            seed=self.seed,
+            about=self.about,
+            observers=reports,
+            must_not_collude=list(smallest_leaking(reports, set(self.world.roles))),
+            seconds=round(time.perf_counter() - started, 2),
+        )
+
+    def _in_question(self, observer: Observer) -> list[str]:
+        return [
+            name
+            for name, role in self.world.roles.items()
+            if name not in observer.parties
+            and self.about in (None, name)
+            and self.protocol.domain(role, self.world.params)
+        ]
+
+    @cached_property
+    def _sizes(self) -> Sizes:
+        return Sizes.of(self.protocol, self.world)
+
+    @cached_property
+    def _cast(self) -> World:
+        return World(roles=self.world.roles, params=self.world.params)
+
+    @cached_property
+    def _obstacle(self) -> str:
+        """Why no twin worlds can be tried, if that is so."""
+        if self.protocol.specification is None:
+            return "The protocol has no `ideal`, so nothing says what may be learned. Give it one."
+        if self.protocol.world_strategy is None and self._sizes.fixed_cells > _LARGEST_WORLD:
+            return (
+                f"Even its smallest world has {self._sizes.fixed_cells} cells. "
+                "Give the protocol a `@protocol.worlds` strategy of small worlds."
+            )
+        return ""
+
+    @cached_property
+    def _outlines(self) -> list[World]:
+        large = self.protocol.world_strategy is None and self._sizes.fixed_cells > _LARGE_WORLD
+        shares = max(1, round((1 if large else _SHARES) * self.effort))
+        return outlines(self.protocol, self._cast, self.seed, shares * BASES_IN_A_SHARE)
+
+    @cached_property
+    def _full_size(self) -> bool | None:
+        """Whether a pass at the scenario's own size can be afforded; None if it adds nothing."""
+        sizes = self._sizes
+        floor = sizes.fixed_cells if self.protocol.world_strategy is None else 0
+        if self.recording is None or sizes.cells <= max(_SMALL_WORLD, floor):
+            return None
+        return sizes.cells <= _LARGEST_WORLD and self.recording.size <= _LARGEST_FULL_SIZE_RUN
+
+    def _shares(self, observer: Observer) -> list[Share]:
+        if self._obstacle or not self._in_question(observer):
+            return []
+        count = len(self._outlines) // BASES_IN_A_SHARE
+        shares = [
+            Share(
+                protocol=self.protocol,
+                observer=observer,
+                accept=self.accept,
+                about=self.about,
+                real=self.real,
+                outlines=self._outlines[number * BASES_IN_A_SHARE :][:BASES_IN_A_SHARE],
+                like=self._sizes.like if self.protocol.world_strategy is None else {},
+                seed=self.seed,
+                number=number,
+                of=count + 1,
+            )
+            for number in range(count)
+        ]
+        if self._full_size:
+            like, lengths = self._sizes.like, self._sizes.lengths
+            shares.append(
+                replace(shares[0], outlines=[self._cast], like=like, lengths=lengths, number=count)
+            )
+        return shares
+
+    @cached_property
+    def _examples(self) -> list[World]:
+        """Generated worlds that show who has an output and whose size is public."""
+        if self._obstacle:
+            return []
+        like = self._sizes.like if self.protocol.world_strategy is None else {}
+        return [
+            w for i, o in enumerate(self._outlines[:8]) if (w := example(self.protocol, o, like, i))
+        ]
+
+    def _blank(self, observer: Observer) -> ObserverReport:
+        report = ObserverReport(
+            parties=list(observer.parties),
+            verdict="inconclusive" if self._obstacle else "nothing-found",
+            reason=self._obstacle,
+            allowed=in_words(self.protocol, self.world, self._examples, observer, self.accept),
+            assumed_apart=observer.assumed_apart,
+        )
+        if not self._in_question(observer):
+            report.verdict, report.reason = "nothing-found", ""
+            report.notes.append("no other party in question holds an input")
+        elif self._full_size is False:
+            report.notes.append(
+                "the scenario is too large to replay, so only small worlds were tried"
+            )
+        return report
+
+    @cached_property
+    def _scans(self) -> dict[str, Scan]:
+        assert self.recording is not None
+        needles = Needles({name: secret.input for name, secret in self.recording.secrets.items()})
+        return {name: scan(t, needles) for name, t in self.recording.transcripts.items()}
+
+    def _add_recorded(
+        self, report: ObserverReport, observer: Observer, recording: Recording
+    ) -> None:
+        report.exposure = exposure(observer, [self._scans[t.party] for t in recording.of(observer)])
+        allowed = Allowed(Replayer(self.protocol, observer), self.accept)
+        report.findings += faults_in_run(
+            observer, recording, self._scans, allowed, report, self.about
+        )
+        if recording.header.digests_only:
+            report.notes.append(
+                "the transcripts hold digests only, so no recorded value was examined"
+            )
+        if report.findings:
+            report.verdict, report.reason = "leak", ""
+            attack = partial(
+                reconstruct, self.protocol, recording, self._sizes, observer, reveal=self.reveal
+            )
+            report.reconstructions = [r for r in blocking(attack) if self.about in (None, r.about)]
+
+    def _reproduce(self, observer: Observer) -> str:
+        if not self.command:
+            options = f"observers=[{list(observer.parties)}], seed={self.seed}"
+            options += f", about={self.about!r}" * bool(self.about)
+            return f"whosaw.audit(..., {options}{f', effort={self.effort}' * (self.effort != 1)})"
+        words = [*self.command, "--observer", ",".join(observer.parties), "--seed", str(self.seed)]
+        words += ["--about", self.about] if self.about else []
+        words += ["--effort", str(self.effort)] if self.effort != 1 else []
+        return shlex.join(words)

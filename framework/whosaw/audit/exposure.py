@@ -1,0 +1,97 @@
+"""One pass over each transcript: what arrived in which field, and the faults that show in it."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from hashlib import blake2b
+
+from whosaw.audit.flat import load_wire_types
+from whosaw.audit.observers import Observer
+from whosaw.audit.results import Exposure
+from whosaw.audit.verbatim import Needles
+from whosaw.runtime import wire
+from whosaw.runtime.inventory import inventory
+from whosaw.runtime.steps import step_name
+from whosaw.runtime.transcript.reader import Transcript
+from whosaw.runtime.transcript.records import Key, Received, Sent
+from whosaw.runtime.wiretypes import TAG, Contents
+from whosaw.runtime.world import NETWORK
+
+Spot = tuple[str, str, str, str]
+"""A step's name, a sender, a message's type and a field."""
+
+_MOST_REMEMBERED = 2_000_000  # ciphertexts
+
+
+@dataclass
+class Scan:
+    party: str
+    counts: Counter[tuple[Spot, str | None]] = field(default_factory=Counter)
+    """Values received, by spot and by the key that they are under."""
+    keys: set[str] = field(default_factory=set)
+    faults: dict[tuple[Spot, str], None] = field(default_factory=dict)
+    verbatim: dict[tuple[Spot, str], set[int]] = field(default_factory=dict)
+    """The private values of each party that arrived as they are."""
+    lines: dict[tuple[str, str, str], str] = field(default_factory=dict)
+    """Where this party sent from, by step's name, receiver and message type."""
+
+
+def scan(transcript: Transcript, needles: Needles) -> Scan:
+    result, repeats = Scan(transcript.party), _Repeats()
+    for event in transcript.events():
+        if isinstance(event, Key):
+            result.keys.add(event.id)
+        elif isinstance(event, Sent):
+            result.lines.setdefault((step_name(event.step), event.peer, event.type), event.line)
+        elif isinstance(event, Received):
+            where = step_name(event.step), event.peer, event.type
+            for name, key, count in event.fields or ():
+                result.counts[(*where, name), key] += count
+            if event.payload is None:
+                continue
+            if wire.encode(TAG) in event.payload:
+                load_wire_types()
+            tree = wire.decode(event.payload)
+            for name, contents in inventory(tree):
+                result.counts[(*where, name), contents.key] += contents.count
+                faults = [*contents.faults, *["a repeated ciphertext"] * repeats.found_in(contents)]
+                result.faults.update({((*where, name), fault): None for fault in faults})
+            for name, owner, values in needles.found_in(tree, transcript.party):
+                result.verbatim.setdefault(((*where, name), owner), set()).update(values)
+    return result
+
+
+class _Repeats:
+    """Equal ciphertexts show equal values. A whole array that is sent again shows nothing."""
+
+    def __init__(self) -> None:
+        self._wholes: set[int] = set()
+        self._parts: set[bytes] = set()
+
+    def found_in(self, contents: Contents) -> bool:
+        digests = [blake2b(text, digest_size=12).digest() for text in contents.ciphertexts]
+        distinct, whole = set(digests), hash(tuple(digests))
+        repeated = len(distinct) < len(digests)
+        repeated |= whole not in self._wholes and not distinct.isdisjoint(self._parts)
+        if len(self._parts) < _MOST_REMEMBERED:
+            self._wholes.add(whole)
+            self._parts |= distinct
+        return repeated
+
+
+def exposure(observer: Observer, scans: Sequence[Scan]) -> list[Exposure]:
+    """What reached the observer from outside it. The network can open nothing at all."""
+    keys = set[str]().union(*(s.keys for s in scans if not observer.is_outsider))
+    rows: dict[Spot, Exposure] = {}
+    for (spot, key), count in (entry for s in scans for entry in s.counts.items()):
+        step, sender, message, name = spot
+        if sender in observer.parties:
+            continue
+        row = rows.setdefault(spot, Exposure(step=step, sender=sender, message=message, field=name))
+        if observer.parties == (NETWORK,) or (key is not None and key not in keys):
+            row.sealed += count
+        elif key is None:
+            row.clear += count
+        else:
+            row.decryptable += count
+    return list(rows.values())

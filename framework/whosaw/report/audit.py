@@ -1,0 +1,148 @@
+"""An audit as text: the verdict first, then each observer, with what an author has to fix."""
+
+import json
+import textwrap
+from collections.abc import Iterator
+from typing import Any
+
+from whosaw.audit.results import Audit, Exposure, Finding, ObserverReport, Reconstruction
+from whosaw.runtime.steps import in_step
+
+_WIDTH = 100
+_LONGEST_INPUT = 240
+_MOST_ROWS = 30
+_HEADLINES = {
+    "leak": "LEAK",
+    "nothing-found": "nothing found",
+    "determined": "DETERMINED",
+    "inconclusive": "INCONCLUSIVE",
+}
+
+
+def audit_text(audit: Audit) -> str:
+    lines = [*_summary(audit)]
+    for report in audit.observers:
+        lines += ["", *_observer(report)]
+    lines += [
+        "",
+        "An audit is a test, not a proof. It covers one run of semi-honest parties, and misses",
+        "rare leaks, timing, and leaks that need cryptanalysis.",
+    ]
+    return "\n".join(map(printable, lines))
+
+
+def printable(text: str) -> str:
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def _summary(audit: Audit) -> Iterator[str]:
+    about = f", about {audit.about}" if audit.about else ""
+    yield f"Audit of {audit.protocol}{about}: {_HEADLINES[audit.verdict]}"
+    yield ""
+    width = max(len(report.name) for report in audit.observers)
+    for report in audit.observers:
+        victims = dict.fromkeys(name for finding in report.findings for name in finding.about)
+        detail = f": learns about {', '.join(victims)}" if victims else ""
+        detail += ": its outputs alone give the inputs away" * (report.verdict == "determined")
+        detail += " (a dealer is assumed to collude with nobody)" * report.assumed_apart
+        yield f"  {report.name:{width}}  {_HEADLINES[report.verdict]}{detail}"
+    if groups := [" + ".join(group) for group in audit.must_not_collude if len(group) > 1]:
+        yield ""
+        yield from _wrapped("Must not collude", "; ".join(groups), indent=0)
+
+
+def _observer(report: ObserverReport) -> Iterator[str]:
+    yield f"{report.name}: {_HEADLINES[report.verdict]}"
+    if report.reason:
+        yield from _wrapped("why", report.reason)
+    yield from _wrapped("may know", "; ".join(report.allowed))
+    for finding in report.findings:
+        yield from _finding(finding)
+    for reconstruction in report.reconstructions:
+        yield from _wrapped("attack", reconstruction_text(report.name, reconstruction))
+        if reconstruction.guesses is not None:
+            yield from _wrapped("guesses", json.dumps(reconstruction.guesses, ensure_ascii=False))
+    if report.effort.worlds and report.verdict != "leak":
+        effort = report.effort
+        yield from _wrapped(
+            "tried",
+            f"{effort.twins} twins in {effort.worlds_with_twins} of {effort.worlds} generated "
+            f"worlds, in {effort.replays:,} replays",
+        )
+    if report.trusted:
+        yield from _wrapped("trusted", ", ".join(report.trusted) + " (run as ideal stand-ins)")
+    if report.never_varied and report.verdict != "determined":
+        yield from _wrapped("never varied", ", ".join(report.never_varied))
+    for note in report.notes:
+        yield from _wrapped("note", note)
+    yield from _exposure(report.exposure)
+
+
+def _finding(finding: Finding) -> Iterator[str]:
+    yield ""
+    yield f"  * {finding.summary} (seen in {finding.basis})"
+    field = f", field {finding.field}" if finding.field else ""
+    line = f" at {finding.line}" if finding.line else ""
+    yield from _wrapped("where", f"{finding.message}{field}, {in_step(finding.step)}{line}", 4)
+    if finding.params:
+        yield from _wrapped("params", _inputs(finding.params), 4)
+    for label, inputs in zip(("world 1", "world 2"), finding.twins or (), strict=False):
+        yield from _wrapped(label, _inputs(inputs), 4)
+    if finding.test:
+        yield from _wrapped("test", finding.test, 4)
+    if record := finding.reliability:
+        yield from _wrapped(
+            "held in",
+            f"{record.first} of {record.pairs} fresh runs of world 1 and {record.second} of "
+            f"world 2 (p < {record.p_value:.0e})",
+            4,
+        )
+    yield f"    {'reproduce':12}{finding.reproduce}"
+    yield ""
+
+
+def reconstruction_text(observer: str, result: Reconstruction) -> str:
+    if result.recovered is None:
+        return (
+            f"with {result.attack}, {observer} works out {result.guessed} of {result.about}'s "
+            f"values (not scored: {result.about}'s secret is not here)"
+        )
+    wrong = f", with {result.wrong} wrong guesses" if result.wrong else ""
+    return (
+        f"with {result.attack}, {observer} recovers {result.recovered} of {result.held} of "
+        f"{result.about}'s values{wrong}; the outputs alone give {result.from_outputs}"
+    )
+
+
+def _exposure(rows: list[Exposure]) -> Iterator[str]:
+    if not rows:
+        return
+    table = [("step", "from", "field", "in clear", "can decrypt", "sealed")]
+    table += [
+        (
+            row.step or "-",
+            row.sender,
+            f"{row.message}.{row.field}",
+            *(f"{count:,}" if count else "-" for count in (row.clear, row.decryptable, row.sealed)),
+        )  # type: ignore[misc]
+        for row in rows[:_MOST_ROWS]
+    ]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    for label, cells in zip(["received", *[""] * len(rows)], table, strict=False):
+        aligned = (
+            f"{c:{'<' if i < 3 else '>'}{w}}"
+            for i, (c, w) in enumerate(zip(cells, widths, strict=True))
+        )
+        yield f"  {label:14}{'  '.join(aligned)}"
+    if len(rows) > _MOST_ROWS:
+        yield f"  {'':14}... and {len(rows) - _MOST_ROWS} more rows, which --json lists"
+
+
+def _inputs(values: dict[str, Any]) -> str:
+    texts = {name: json.dumps(value, ensure_ascii=False) for name, value in values.items()}
+    return ", ".join(f"{name} = {textwrap.shorten(t, _LONGEST_INPUT)}" for name, t in texts.items())
+
+
+def _wrapped(label: str, text: str, indent: int = 2) -> list[str]:
+    head = f"{' ' * indent}{label + ' ':{16 - indent}}"
+    return textwrap.wrap(text, _WIDTH, initial_indent=head, subsequent_indent=" " * 16)
