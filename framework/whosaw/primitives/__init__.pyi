@@ -1,5 +1,17 @@
+from .ot import ObliviousTransfer as ObliviousTransfer
+from .ot import oblivious_transfer as oblivious_transfer
 from .paillier import Encrypted as Encrypted
 from .paillier import PaillierKey as PaillierKey
 from .paillier import PaillierParams as PaillierParams
 from .paillier import PaillierPublicKey as PaillierPublicKey
 from .paillier import paillier_key as paillier_key
+from .shared import Pair as Pair
+from .shared import Share as Share
+from .shared import Shared as Shared
+from .shared import combine as combine
+from .shared import pair as pair
+from .shared import plain as plain
+from .shared import receive_output as receive_output
+from .shared import send_input as send_input
+from .shared import serve_dealer as serve_dealer
+from .shared import split as split

@@ -1,0 +1,20 @@
+"""Arrays that two parties hold in additive shares and compute on as if with numpy."""
+
+from whosaw.primitives.shared import plain
+from whosaw.primitives.shared.array import Shared
+from whosaw.primitives.shared.dealer import serve_dealer
+from whosaw.primitives.shared.session import Pair, pair
+from whosaw.primitives.shared.shares import Share, combine, receive_output, send_input, split
+
+__all__ = [
+    "Pair",
+    "Share",
+    "Shared",
+    "combine",
+    "pair",
+    "plain",
+    "receive_output",
+    "send_input",
+    "serve_dealer",
+    "split",
+]

@@ -1,0 +1,116 @@
+"""Quotients, square roots and logarithms of shared integers, each equal to its specification."""
+
+import numpy as np
+
+from whosaw.primitives.shared import plain
+from whosaw.primitives.shared.order import clip, is_zero, maximum, minimum, negative, shift
+from whosaw.primitives.shared.products import multiply, select
+from whosaw.primitives.shared.ring import Array
+from whosaw.primitives.shared.secret import Secret, extremes, specified
+
+
+async def divide(a: Secret, b: Secret, nearest: bool, limits: tuple[int, int] | None) -> Secret:
+    """Long division, with one comparison for each bit of the range of quotients."""
+    ends = [b.low, b.high, *(end for end in (-1, 0, 1) if b.low <= end <= b.high)]
+    possible = [plain.quotient(top, end, nearest) for top in (a.low, a.high) for end in ends]
+    natural = min(possible), max(possible)
+    low, high = (min(max(end, limits[0]), limits[1]) for end in natural) if limits else natural
+
+    def specification(top: int, bottom: int) -> int:
+        return min(max(plain.quotient(top, bottom, nearest), low), high)
+
+    async def real(a: Secret, b: Secret) -> Secret:
+        largest = max(1, -b.low, b.high)
+        if b.low < 0:
+            flip = await negative(b)
+            a, b = await select(flip, -a, a), (await select(flip, -b, b)).within(0, largest)
+        if b.low == 0:
+            zero = await is_zero(b)
+            a, b = await multiply(~zero, a), (b + zero).within(1, largest)
+        if nearest:
+            a, b = a * 2 + b, b * 2
+        b = await b.in_ring(max(64, b.need + (high - low).bit_length() + 1))
+        rest, quotient = a - b * low, a.constant(np.full(np.broadcast(a.data, b.data).shape, 0))
+        if low == high:
+            return quotient + low
+        if low > natural[0]:
+            rest = await maximum(rest, rest.constant(0))
+        if high < natural[1]:
+            rest = await minimum(rest, b * (high - low))
+        for place in reversed(range((high - low).bit_length())):
+            step = b << place
+            rest = (rest - step).within(-step.high, step.high - 1)
+            short = await negative(rest)
+            quotient += ~short << place
+            if place:
+                rest += await multiply(short, step)
+        return quotient + low
+
+    return await specified("divide", [a, b], (low, high), plain.cellwise(specification, 2), real)
+
+
+async def divide_by_public(a: Secret, b: Array, nearest: bool) -> Secret:
+    """Multiply by a reciprocal that is long enough to be exact (Granlund and Montgomery, 1994)."""
+    exact = plain.cellwise(lambda top, bottom: plain.quotient(top, bottom, nearest), 2)
+    low, high = extremes(np.array([exact(a.low, b), exact(a.high, b)], object))
+    a = a * plain.cellwise(lambda value: (value > 0) - (value < 0))(b)
+    b = plain.cellwise(lambda value: abs(value) or 1)(b)
+    if nearest:
+        a, b = a * 2 + b, b * 2
+    above = a - b * low
+    places = above.high.bit_length() + extremes(b)[1].bit_length()
+    scaled = above.within(0, above.high) * -(-(1 << places) // b)
+    with a.link.step("divide"):
+        return (await shift(scaled, -places) + low).within(low, high)
+
+
+async def square_root(x: Secret) -> Secret:
+    """Digit by digit: `rest` is x − root² throughout."""
+    low, high = plain.root(x.low), plain.root(x.high)
+
+    async def real(x: Secret) -> Secret:
+        rest = await clip(x, 0, max(0, x.high))
+        root = x.constant(np.full(x.data.shape, 0))
+        for place in reversed(range(high.bit_length())):
+            step = (root * 2 + (1 << place)) << place
+            rest = (rest - step).within(-step.high, step.high + (2 << 2 * place))
+            short = await negative(rest)
+            root += ~short << place
+            if place:
+                rest += await multiply(short, step)
+        return root
+
+    return await specified("square root", [x], (low, high), plain.cellwise(plain.root), real)
+
+
+async def logarithm(x: Secret, point: int, fraction: int) -> Secret:
+    """`plain.log` of x / 2^point, times 2^fraction."""
+    series = plain.log_series(fraction)
+
+    def specification(value: int) -> int:
+        return series.log(value, point)
+
+    ends = [specification(end) for end in (x.low, max(1, x.low), x.high)]
+    bounds = min(ends) - 1, max(ends) + 1  # the rounding errors need not be monotonic
+
+    async def real(x: Secret) -> Secret:
+        if x.low <= 0:
+            x = await select(await negative(x - 1), x.constant(1 << point), x)
+        top = x.high.bit_length() - 1
+        x, exponent = x.within(1, x.high), x.constant(top - point)
+        for size in reversed(range((top + 1 - x.low.bit_length()).bit_length())):
+            jump, limit = 1 << size, (2 << top) - 1
+            small = await negative(x - (2 << top - jump))
+            x = (x + await multiply(small, (x << jump) - x, (0, limit))).within(1, limit)
+            exponent -= small * jump
+        precision = series.precision
+        s = (await shift(x.within(1 << top, x.high), precision - top)) * 2 - (3 << precision)
+        later, last = x.constant(0), x.constant(0)
+        for coefficient in series.coefficients:
+            product = await shift(await multiply(s, last), 1 - precision)
+            later, last = last, product - later + coefficient
+        total = await shift(await multiply(s, last), -precision) - later
+        exact = (total << plain.EXTRA) + exponent * series.log_two + series.constant
+        return await shift(exact, fraction - precision - plain.EXTRA)
+
+    return await specified("logarithm", [x], bounds, plain.cellwise(specification), real)

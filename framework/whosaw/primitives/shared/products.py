@@ -1,0 +1,152 @@
+"""Products of shared integers. Each is a sum over the last axis of two broadcast arrays."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from whosaw.primitives.shared import circuits, ring
+from whosaw.primitives.shared.link import Terms
+from whosaw.primitives.shared.ring import Array
+from whosaw.primitives.shared.secret import (
+    Secret,
+    extremes,
+    linear,
+    needed,
+    roomy,
+    specified,
+    weighed,
+)
+
+_TRANSFER = 32  # one transfer takes as long as this many bytes of a stretched row
+
+
+class Grouping(NamedTuple):
+    """Sorts the leading axes into those of both factors, of x alone and of y alone."""
+
+    shape: tuple[int, ...]
+    order: list[int]
+    sizes: list[int]
+
+    @classmethod
+    def of(cls, x: tuple[int, ...], y: tuple[int, ...]) -> "Grouping":
+        if x[-1] != y[-1]:
+            raise ValueError(f"cannot sum products over axes of length {x[-1]} and {y[-1]}")
+        shape = np.broadcast_shapes(x[:-1], y[:-1])
+        xs, ys = ((1,) * (len(shape) + 1 - len(s)) + s[:-1] for s in (x, y))
+        groups = [0 if a == b else 1 if b == 1 else 2 for a, b in zip(xs, ys, strict=True)]
+        sizes = [
+            math.prod(n for n, g in zip(shape, groups, strict=True) if g == i) for i in range(3)
+        ]
+        return cls(shape, sorted(range(len(shape)), key=groups.__getitem__), sizes)
+
+    def left(self, x: Array) -> Array:
+        return self._sorted(x).reshape(self.sizes[0], self.sizes[1], x.shape[-1])
+
+    def right(self, y: Array) -> Array:
+        return self._sorted(y).reshape(self.sizes[0], self.sizes[2], y.shape[-1]).swapaxes(1, 2)
+
+    def result(self, product: Array) -> Array:
+        places = sorted(range(len(self.order)), key=self.order.__getitem__)
+        return product.reshape([self.shape[axis] for axis in self.order]).transpose(places)
+
+    def _sorted(self, x: Array) -> Array:
+        return x[(None,) * (len(self.shape) + 1 - x.ndim)].transpose(*self.order, -1)
+
+
+def ring_dot(x: Array, y: Array, width: int) -> Array:
+    axes = Grouping.of(x.shape, y.shape)
+    return axes.result(ring.matmul(axes.left(x), axes.right(y), width))
+
+
+def dot_public(x: Secret, factor: Array) -> Secret:
+    """Local, with bounds as tight as the factor allows."""
+    exact = factor.astype(object)
+    above, below = (np.sum(part(exact, 0), axis=-1) for part in (np.maximum, np.minimum))
+    low, _ = extremes(above * x.low + below * x.high)
+    _, high = extremes(above * x.high + below * x.low)
+    return linear(lambda width, data: ring_dot(data, factor, width), [x], low, high)
+
+
+async def multiply(x: Secret, y: Secret, bounds: tuple[int, int] | None = None) -> Secret:
+    """Cell by cell, in the wider of the factors' rings. The caller vouches for any `bounds`."""
+    low, high = bounds or _corners(x, y)
+    if x is y:
+        low = max(low, 0)
+    if all((bit.low, bit.high, bit.width, bit.holder) == (0, 1, 1, None) for bit in (x, y)):
+        return await both(x, y)
+    width = ring.container(max(needed(low, high), min(64, max(x.width, y.width))))
+    x, y = (factor.arranged(lambda data: data[..., None]) for factor in (x, y))
+    return await _product("multiply", x, y, (low, high), width)
+
+
+async def dot(x: Secret, y: Secret) -> Secret:
+    """Summed over the last axis. The long work is done in the narrowest ring that will do."""
+    low, high = (x.data.shape[-1] * end for end in _corners(x, y))
+    product = await _product("product", x, y, (low, high), ring.container(needed(low, high)))
+    return await product.in_ring(roomy(low, high))
+
+
+async def both(x: Secret, y: Secret) -> Secret:
+    """AND."""
+    if x.holder is not None or y.holder is not None:
+        return await multiply(x, y)
+
+    async def real(x: Secret, y: Secret) -> Secret:
+        pairs = np.asarray(await x.residues(1) + 2 * await y.residues(1))
+        return Secret(x.link, await circuits.every(x.link, pairs, 2), 1, 0, 1)
+
+    return await specified("and", [x, y], (0, 1), np.bitwise_and, real, 1)
+
+
+async def select(bit: Secret, one: Secret, zero: Secret) -> Secret:
+    low, high = min(one.low, zero.low), max(one.high, zero.high)
+    return (zero + await multiply(bit, one - zero)).within(low, high)
+
+
+def _corners(x: Secret, y: Secret) -> tuple[int, int]:
+    ends = [a * b for a in (x.low, x.high) for b in (y.low, y.high)]
+    return min(ends), max(ends)
+
+
+async def _product(name: str, x: Secret, y: Secret, bounds: tuple[int, int], width: int) -> Secret:
+    def specification(a: Array, b: Array) -> Array:
+        return ring_dot(a, b, width)
+
+    if x.holder is not None and x.holder == y.holder:
+        data = specification(await x.residues(width), await y.residues(width))
+        return Secret(x.link, data, width, *bounds, x.holder)
+
+    async def real(x: Secret, y: Secret) -> Secret:
+        if _cost(y, x, width) < _cost(x, y, width):
+            x, y = y, x
+        return Secret(x.link, await _shares_of_dot(x, y, width), width, *bounds)
+
+    return await specified(name, [x, y], bounds, specification, real, width)
+
+
+def _cost(x: Secret, y: Secret, width: int) -> int:
+    """Of choosing by the bits of x, in bytes."""
+    cells: int = math.prod(Grouping.of(x.data.shape, y.data.shape).shape) * x.data.shape[-1]
+    bits = max(1, x.need - (x.holder is not None))
+    widening = y.data.size * _TRANSFER * (y.holder is None and y.width < width)
+    return bits * (x.data.size * _TRANSFER + cells * width // 8) + widening
+
+
+async def _shares_of_dot(x: Secret, y: Secret, width: int) -> Array:
+    """(x_0 + x_1)(y_0 + y_1) is two local terms, and a cross term for each x_i and y_j not 0."""
+    link, axes = x.link, Grouping.of(x.data.shape, y.data.shape)
+    sides = tuple(i for i in (0, 1) if x.holder != 1 - i and y.holder != i)
+    right = np.ascontiguousarray(axes.right(await y.residues(width)))
+    if link.reads_digits:
+        digits, weights = await x.digits()
+        left = axes.left(digits)
+        own = ring.offset(weighed(left, weights, width), x.low, width)
+        terms = Terms(width, sides, weights, joint_top=x.holder is None)
+    else:
+        left = own = axes.left(await x.residues(width))
+        terms = Terms(width, sides, ())
+    share = await link.cross(left, right, terms)
+    if y.holder != 1 - link.index:
+        share += ring.matmul(own, right, width)
+    return axes.result(share)

@@ -1,0 +1,119 @@
+"""Arrays of residues modulo 2^width: unsigned words up to 64 bits, Python integers beyond."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from whosaw.runtime.randomness import Random
+
+Array = NDArray[Any]
+
+_EXACT_TERMS = 1 << 21  # this many products of 16-bit limbs add up exactly in a float64
+
+
+def container(width: int) -> int:
+    """The width of the word, or of the 32-bit limbs, that hold `width` bits."""
+    return max(8, 1 << (width - 1).bit_length()) if width <= 64 else -(-width // 32) * 32
+
+
+_TYPES = [np.dtype(f"u{container(width) // 8}") for width in range(65)]
+
+
+def dtype(width: int) -> np.dtype[Any]:
+    return _TYPES[width] if width <= 64 else np.dtype(object)
+
+
+def reduce(values: Any, width: int) -> Array:
+    """Any integers as residues. The result may be the argument itself."""
+    kind, mask = dtype(width), (1 << width) - 1
+    if isinstance(values, int):
+        return np.asarray(values & mask, kind)
+    if width > 64 or values.dtype == object:
+        return np.asarray(values.astype(object) & mask, kind)
+    values = values.astype(kind, copy=False)
+    return np.asarray(values if width == 8 * kind.itemsize else values & mask)
+
+
+def offset(residues: Array, amount: int, width: int) -> Array:
+    residues = reduce(residues, width)
+    return reduce(residues + reduce(amount, width), width) if amount else residues
+
+
+def lift(residues: Array, width: int, low: int, high: int) -> Array:
+    """The integers from `low` to `high` that have these residues: int64 if they all fit."""
+    above = offset(residues, -low, width)
+    if above.size and int(above.max()) > high - low:
+        raise ValueError("a value lies outside the bounds that were declared or assumed for it")
+    kind = np.int64 if max(-low, high, high - low) < 1 << 63 else object
+    return np.asarray(above.astype(kind) + low, kind)
+
+
+def uniform(random: Random, shape: tuple[int, ...], width: int) -> Array:
+    if width == 1:
+        return random.bits(shape).view(np.uint8)
+    if width > 64:
+        return reduce(random.below(1 << width, shape), width)
+    return reduce(random.words(shape, dtype(width)), width)
+
+
+def to_limbs(residues: Array, width: int) -> Array:
+    """Machine words, lowest first, on a new last axis: one word, or 32-bit limbs."""
+    if width <= 64:
+        return residues[..., None]
+    size = container(width) // 8
+    data = b"".join([value.to_bytes(size, "little") for value in residues.reshape(-1).tolist()])
+    return np.frombuffer(data, np.uint32).reshape(*residues.shape, size // 4)
+
+
+def from_limbs(limbs: Array, width: int) -> Array:
+    """The inverse of `to_limbs`. Limbs may be signed sums whose carries are still due."""
+    if width <= 64:
+        return reduce(limbs[..., 0], width)
+    places = range(limbs.shape[-1])
+    return reduce(sum(limbs[..., i].astype(object) << 32 * i for i in places), width)
+
+
+def limb_layout(width: int) -> tuple[int, np.dtype[Any]]:
+    """The count and the type of the words that `to_limbs` gives."""
+    return (1, dtype(width)) if width <= 64 else (container(width) // 32, dtype(32))
+
+
+def matmul(left: Array, right: Array, width: int) -> Array:
+    """(b, m, n) @ (b, n, p). numpy's integer product is slow, so large ones go through BLAS."""
+    left, right = reduce(left, width), reduce(right, width)
+    (_, rows, terms), columns = left.shape, right.shape[2]
+    if terms == 1:
+        return reduce(left * right, width)
+    if min(rows, terms, columns) < 8 or terms > _EXACT_TERMS:
+        return reduce(left @ right if width > 64 else np.einsum("bmn,bnp->bmp", left, right), width)
+    lefts, rights, total = _floats(left, width), _floats(right, width), reduce(0, width)
+    for place in range(-(-width // 16)):
+        parts = ((lefts[i] @ rights[place - i]).astype(np.int64) for i in range(place + 1))
+        total = total + (reduce(sum(parts), width) << 16 * place)
+    return reduce(total, width)
+
+
+def _floats(residues: Array, width: int) -> Array:
+    limbs = to_limbs(np.ascontiguousarray(residues), width)
+    halves = limbs if width <= 8 else limbs.view(np.uint16)
+    return np.moveaxis(halves, -1, 0).astype(np.float64, order="C")
+
+
+def filling(shape: Sequence[int], budget: int) -> list[int]:
+    """The shape of a tile of at most `budget` cells that covers the last axes first."""
+    steps: list[int] = []
+    for length in reversed(shape):
+        steps.insert(0, max(1, min(length, budget)))
+        budget //= steps[0]
+    return steps
+
+
+def tiles(shape: Sequence[int], steps: Sequence[int]) -> Iterator[tuple[slice, ...]]:
+    cuts = [
+        [slice(start, start + step) for start in range(0, length, step)]
+        for length, step in zip(shape, steps, strict=True)
+    ]
+    return itertools.product(*cuts)

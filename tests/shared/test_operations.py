@@ -1,0 +1,162 @@
+"""Each operation against exact arithmetic, at its bounds, from each source of randomness."""
+
+import decimal
+import math
+from fractions import Fraction
+
+import numpy as np
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import mutually_broadcastable_shapes
+
+from shared.tools import assert_same, every_source, opened, operands
+from whosaw.primitives import plain
+
+few = settings(max_examples=settings().max_examples // 2)
+moderate = operands(shape=(4,), sizes=(0, 1, 2, 7, 8, 20, 63, 64))
+fractions = st.sampled_from([0, 1, 8, 24])
+constants = st.sampled_from([0, 1, -1, 3, 0.25, -0.1, 2**63, -(2**64) - 1])
+bits = operands(sizes=(0,), fractions=(0,)).filter(lambda operand: operand.low >= 0)
+
+
+@every_source
+@given(operands(), operands(), constants)
+def test_linear_operations_outgrow_any_ring_exactly(source, x, y, c):
+    def results(x, y, c):
+        return [x + y, x - y, -x, c - x, x * c + y, (x + y).sum(), x.cumsum()[::-1], (x - y)[2]]
+
+    async def shared(x, y):
+        return results(x, y, c)
+
+    assert_same(opened(shared, [x, y], source), results(x.values, y.values, Fraction(c)))
+
+
+@every_source
+@given(st.data(), mutually_broadcastable_shapes(num_shapes=2, min_side=0, max_side=3, max_dims=3))
+def test_multiply_broadcasts(source, data, shapes):
+    x, y = (data.draw(operands(shape)) for shape in shapes.input_shapes)
+
+    async def shared(x, y):
+        return [await (x * y), await (x * x)]
+
+    assert_same(opened(shared, [x, y], source), [x.values * y.values, x.values * x.values])
+
+
+@every_source
+@given(
+    st.data(), mutually_broadcastable_shapes(signature=np.matmul.signature, max_side=3, max_dims=2)
+)
+def test_matrix_product(source, data, shapes):
+    x, y = (data.draw(operands(shape)) for shape in shapes.input_shapes)
+
+    async def shared(a, b):
+        return [await (a @ b), a @ y.values, x.values @ b]
+
+    assert_same(opened(shared, [x, y], source), [x.values @ y.values] * 3)
+
+
+@every_source
+@given(operands(), operands(), constants | st.just(Fraction(1, 3)))
+def test_comparisons(source, x, y, c):
+    def tests(x, y, c):
+        return [x < y, x >= y, x == y, x <= c, x > c, x < c, x != c, x == x[0], x <= x[1]]
+
+    async def shared(x, y):
+        return [await test for test in tests(x, y, c)]
+
+    found = opened(shared, [x, y], source)
+    assert_same(found, tests(x.values, y.values, Fraction(c)))
+    assert all(result.dtype == bool for result in found)
+
+
+@every_source
+@given(bits, bits, operands(), operands())
+def test_logic_and_select(source, a, b, x, y):
+    public = np.array([True, False] * 3)
+
+    async def shared(a, b, x, y):
+        logic = [await (a & b), await (a | b), a ^ b, ~a, await (a & public), await (public | a)]
+        return [*logic, (a ^ b).sum(), await a.any(), await a.all(), await (a ^ b).select(x, y)]
+
+    p, q = a.units.astype(bool), b.units.astype(bool)
+    logic = [p & q, p | q, p ^ q, ~p, p & public, public | p]
+    expected = [*logic, (p ^ q).sum(), p.any(), p.all(), np.where(p ^ q, x.values, y.values)]
+    assert_same(opened(shared, [a, b, x, y], source), expected)
+
+
+@every_source
+@few
+@given(operands((3, 5)), operands((5,)), st.sampled_from([None, 0, -1]))
+def test_extremes(source, x, y, axis):
+    async def shared(x, y):
+        along = [await reduce(axis) for reduce in (x.max, x.min, x.argmax, x.argmin)]
+        best = await x.top(2)
+        cellwise = [await x.maximum(y), await x.minimum(y), await abs(y), await y.clip(-1, 2.5)]
+        return [*along, *cellwise, best, await y.take(best)]
+
+    a, b = x.values, y.values
+    best = np.argsort(-a, kind="stable")[:, :2]
+    along = [reduce(axis) for reduce in (a.max, a.min, a.argmax, a.argmin)]
+    cellwise = [np.maximum(a, b), np.minimum(a, b), abs(b), b.clip(-1, 2.5)]
+    assert_same(opened(shared, [x, y], source), [*along, *cellwise, best, b[best]])
+
+
+@every_source
+@given(operands(fractions=(0, 1, 9, 31, 64, 120)), fractions)
+def test_truncate_and_round(source, x, fraction):
+    async def shared(x):
+        return [await x.truncate(fraction), await x.round(fraction)]
+
+    unit = Fraction(1, 2**fraction)
+    expected = [x.values // unit * unit, (x.values + unit / 2) // unit * unit]
+    assert_same(opened(shared, [x], source), expected)
+    assert_same([plain.truncate(x.values, fraction), plain.round(x.values, fraction)], expected)
+
+
+@every_source
+@few
+@given(
+    moderate, moderate, fractions, st.booleans(), st.sampled_from([None, (1, 5), (-3, -3), (-9, 0)])
+)
+def test_divide(source, x, y, fraction, nearest, clip):
+    options = {"fraction": fraction, "nearest": nearest, "clip": clip}
+
+    async def shared(a, b):
+        return [await a.divide(b, **options), await a.divide(y.values / 3, **options)]
+
+    expected = [plain.divide(x.values, bottom, **options) for bottom in (y.values, y.values / 3)]
+    assert_same(opened(shared, [x, y], source), expected)
+
+
+@every_source
+@few
+@given(moderate, fractions)
+def test_square_root_and_logarithm(source, x, fraction):
+    async def shared(x):
+        return [await x.sqrt(fraction=fraction), await x.log(fraction=fraction)]
+
+    expected = [function(x.values, fraction=fraction) for function in (plain.sqrt, plain.log)]
+    assert_same(opened(shared, [x], source), expected)
+
+
+@settings(max_examples=200)
+@given(st.integers(1, 2**200), st.integers(0, 300), st.fractions(), st.integers(0, 80))
+def test_the_specifications_have_their_stated_precision(units, point, other, fraction):
+    value, unit = Fraction(units, 2**point), Fraction(1, 2**fraction)
+    with decimal.localcontext(prec=80):
+        truth = Fraction((decimal.Decimal(units) / 2**point).ln())
+    assert abs(plain.log(value, fraction=fraction) - truth) < unit
+    root = plain.sqrt(value, fraction=fraction)
+    assert root**2 <= value < (root + unit) ** 2
+    assert 0 <= other / -value - plain.divide(other, -value, fraction=fraction) < unit
+    assert (
+        abs(other / value - plain.divide(other, value, fraction=fraction, nearest=True)) <= unit / 2
+    )
+    assert abs(plain.fixed(other, fraction) - other) <= unit / 2
+
+
+def test_the_specifications_outside_their_domains():
+    assert plain.divide(7, 0) == plain.sqrt(-4) == plain.log(0) == plain.log(-1) == 0
+    assert plain.divide(7, 0, clip=(1, 5)) == 1
+    assert all(plain.log(1, fraction=fraction) == 0 for fraction in range(64))
+    assert math.isclose(plain.log(np.float32(0.5)), -math.log(2), abs_tol=2**-32)
