@@ -1,3 +1,4 @@
+from . import testing as testing
 from .api.auditing import audit as audit
 from .api.auditing import audit_async as audit_async
 from .api.running import replay as replay
@@ -32,5 +33,8 @@ from .runtime.wiretypes import Modular as Modular
 from .runtime.wiretypes import WireType as WireType
 from .runtime.world import World as World
 from .scenario.domains.numbers import Integers as Integers
+from .scenario.domains.numbers import Reals as Reals
 from .scenario.domains.ratings import Ratings as Ratings
 from .scenario.domains.ratings import RatingTable as RatingTable
+from .scenario.file import load_scenario as load_scenario
+from .scenario.scenario import Scenario as Scenario

@@ -14,7 +14,7 @@ from whosaw.runtime.mailbox import Frame, Wait
 from whosaw.runtime.messages import Message, Pending, codec_of
 from whosaw.runtime.randomness import Random, Tap, derive
 from whosaw.runtime.standins import StandIns
-from whosaw.runtime.steps import Step, in_step
+from whosaw.runtime.steps import STEP_OF_ERROR, Step, in_step
 from whosaw.runtime.transport import Transport
 from whosaw.runtime.wiretypes import TAG
 
@@ -129,7 +129,13 @@ class Actor:
 
     def refuse_unread(self, step_id: str | None) -> None:
         for sender, frame in self.transport.mailbox.unread(step_id):
-            raise ProtocolError(f"left {describe(sender, frame)} unread")
+            raise unread_error(sender, frame)
+
+
+def unread_error(sender: str, frame: Frame) -> ProtocolError:
+    error = ProtocolError(f"left {describe(sender, frame)} unread")
+    setattr(error, STEP_OF_ERROR, frame.step)
+    return error
 
 
 def describe(sender: str, frame: Frame) -> str:

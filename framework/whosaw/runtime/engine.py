@@ -1,6 +1,6 @@
 """Plays parties to the end, and turns whatever stops them into one clear error."""
 
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from copy import deepcopy
 from functools import cache
 from importlib.metadata import entry_points
@@ -8,36 +8,39 @@ from typing import Any
 
 import trio
 from trio._core._generated_run import wait_all_tasks_blocked  # trio.testing imports pytest
-from trio.lowlevel import Task
 
-from whosaw.runtime.actor import Actor, describe
+from whosaw.runtime import stalls
+from whosaw.runtime.actor import Actor, unread_error
 from whosaw.runtime.errors import BadInput, Deadlock, RunFailed, WhosawError
 from whosaw.runtime.lines import failing_line
 from whosaw.runtime.memory import MemoryNetwork
-from whosaw.runtime.party import STEP_OF_ERROR, Finished, Party
+from whosaw.runtime.party import Finished, Party
 from whosaw.runtime.protocol import Protocol
-from whosaw.runtime.steps import Step, current_step, in_step
-from whosaw.runtime.world import DEALER, World
+from whosaw.runtime.steps import STEP_OF_ERROR, Step, current_step, in_step
+from whosaw.runtime.world import World
 
-_POLL_SECONDS = 0.05
+_FAULTS = (Exception, SystemExit)
 
 
 async def play(protocol: Protocol, world: World, actor: Actor) -> Any:
     """One party's whole run, over whatever transport it has. `world` needs only its own input."""
     me = Party(actor, world.roles, world.params)
-    current_step.set(Step("", "", 0))
+    current_step.set(root := Step("", "", 0))
     try:
         if me.role in protocol.roles:
             value = deepcopy(world.inputs.get(me.name))  # the role may change what it is given
             output = await protocol.roles[me.role].play(me, value)
         else:
             output = await _service(me.role)(me)
-        if DEALER not in protocol.roles and me.role != DEALER:
-            for dealer in me.parties(DEALER):
-                await me.send(dealer, Finished())
+        current_step.set(root)
+        for name, role in world.roles.items():
+            if name != me.name and protocol.serves(role) and not protocol.serves(me.role):
+                await me.send(name, Finished())
         actor.refuse_unread(None)
-    except Exception as error:
-        raise _blame(me.name, error) from error
+    except BaseException as error:
+        if (fault := _first_fault(error)) is None:
+            raise
+        raise blame(me.name, fault) from error
     finally:
         actor.transport.mailbox.close()
     return output
@@ -57,21 +60,21 @@ async def play_all(
             stop(error)
         else:
             network.finished.add(actor.name)
-            network.stirred.set()
+            network.stir()
 
     def stop(error: WhosawError) -> None:
         if not failures:
-            waits = "".join(f"\n  {line}" for line in _waits(actors.values(), network.finished))
             if isinstance(error, RunFailed):
-                error.args = (f"{error}{waits}",)
+                waits = stalls.waits(actors.values(), network.finished, nursery)
+                error.args = ("\n  ".join((str(error), *waits)),)
             failures.append(error)
         nursery.cancel_scope.cancel()
 
     async with trio.open_nursery() as nursery:
         for actor in actors.values():
             nursery.start_soon(party, actor, name=actor.name)
-        if await _deadlocked(nursery, network):
-            stop(Deadlock("deadlock: no party can go on"))
+        if failure := await _watch(nursery, network):
+            stop(failure)
     if failures:
         raise failures[0]
     return {name: outputs[name] for name in actors}
@@ -84,50 +87,30 @@ def _service(role: str) -> Callable[[Party], Awaitable[Any]]:
     return behaviour
 
 
-async def _deadlocked(parties: trio.Nursery, network: MemoryNetwork) -> bool:
-    """Watch until all parties have finished, or none of the rest can ever move."""
+async def _watch(parties: trio.Nursery, network: MemoryNetwork) -> WhosawError | None:
+    """Wait until all parties have finished, or for a failure that none of them can see."""
     while True:
         await wait_all_tasks_blocked()
-        if not parties.child_tasks:
-            return False
-        if network.settle_one():
+        if name := network.overtaken:
+            return blame(name, unread_error(*network.ends[name].mailbox.unread()[0]))
+        if network.settle():
             continue
-        if not network.in_flight and all(map(_waits_for_a_task, _tasks(parties))):
-            return True
-        network.stirred = trio.Event()
-        with trio.move_on_after(_POLL_SECONDS):
-            await network.stirred.wait()
+        if not network.in_flight:
+            if not parties.child_tasks:
+                return None
+            if stalls.deadlocked(parties):
+                return Deadlock("deadlock: no party can go on")
+        await network.pause()
 
 
-def _tasks(nursery: trio.Nursery) -> Iterator[Task]:
-    for task in nursery.child_tasks:
-        yield task
-        for inner in task.child_nurseries:
-            yield from _tasks(inner)
+def _first_fault(error: BaseException) -> BaseException | None:
+    """The error, unless it only cancels or interrupts. A role's `sys.exit` is its fault too."""
+    if isinstance(error, BaseExceptionGroup):
+        return None if error.subgroup(KeyboardInterrupt) else error.subgroup(_FAULTS)
+    return error if isinstance(error, _FAULTS) else None
 
 
-def _waits_for_a_task(task: Task) -> bool:
-    """Whether only another task could wake this one, and not a thread, a timer or a socket."""
-    return any(
-        frame.f_globals.get("__name__") in ("whosaw.runtime.mailbox", "trio._sync", "trio._channel")
-        or frame.f_code.co_qualname == "NurseryManager.__aexit__"
-        for frame, _ in task.iter_await_frames()
-    )
-
-
-def _waits(actors: Iterable[Actor], finished: set[str]) -> Iterator[str]:
-    for actor in actors:
-        mailbox = actor.transport.mailbox
-        if actor.name in finished:
-            yield f"{actor.name} has finished"
-        for wait in mailbox.waits.values():
-            place = "" if wait.step is None else f" {in_step(wait.step)} at {wait.line}"
-            yield f"{actor.name} waits for {wait.kind} from {' or '.join(wait.peers)}{place}"
-        for sender, frame in mailbox.unread()[:3]:
-            yield f"{actor.name} has not read {describe(sender, frame)}"
-
-
-def _blame(party: str, error: BaseException) -> WhosawError:
+def blame(party: str, error: BaseException) -> WhosawError:
     step, line = "", ""
     while True:
         step, line = getattr(error, STEP_OF_ERROR, step), failing_line(error) or line
@@ -136,6 +119,8 @@ def _blame(party: str, error: BaseException) -> WhosawError:
         error = error.exceptions[0]
     place = in_step(step) + (f" at {line}" if line else "")
     if isinstance(error, BadInput):
-        return BadInput(f"{party} refused the job {place}: {error}")
+        refusal = BadInput(f"{party} refused the job {place}: {error}")
+        refusal.party = party
+        return refusal
     cause = error if isinstance(error, WhosawError) else f"{type(error).__name__}: {error}"
     return RunFailed(f"{party} failed {place}: {cause}", party=party, step=step)

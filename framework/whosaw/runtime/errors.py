@@ -9,6 +9,8 @@ class WhosawError(Exception):
     """An error whose message is complete, so that a command prints it without a traceback."""
 
     exit_status = 3
+    party: str | None = None
+    """The party that ended a run with this error, if one did."""
 
 
 class BadInput(WhosawError, ValueError):

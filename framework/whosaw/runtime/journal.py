@@ -27,6 +27,9 @@ class TrustedCall:
 class Journal:
     """Hears everything and keeps nothing. Subclasses keep what they need."""
 
+    def entered(self, step: str) -> None:
+        """The party began this step."""
+
     def sent(self, peer: str, frame: Frame) -> None:
         """Called before the frame leaves."""
 
@@ -38,6 +41,9 @@ class Journal:
 
     def noted(self, step: str, label: str, value: Any, line: str) -> None:
         """The party worked out a primitive's result."""
+
+    def kept(self, step: str, label: str, value: Any) -> None:
+        """The party worked out something that should outlast the run."""
 
     def trusted(self, call: TrustedCall) -> None:
         """The party took part in a stand-in."""

@@ -3,6 +3,7 @@
 import contextlib
 import sys
 import traceback
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from types import FrameType
@@ -16,12 +17,24 @@ _STOP = "<trio>"
 
 def source_line(otherwise: str) -> str:
     """The innermost line of protocol code on this task's stack, as "file.py:12"."""
+    for frame in protocol_frames():
+        return f"{_short_name(frame.f_code.co_filename)}:{frame.f_lineno}"
+    return otherwise
+
+
+def protocol_frames() -> Iterator[FrameType]:
+    """The frames of protocol code on this task's stack."""
     frame: FrameType | None = sys._getframe(2)
     while frame is not None and (name := _short_name(frame.f_code.co_filename)) is not _STOP:
         if name:
-            return f"{name}:{frame.f_lineno}"
+            yield frame
         frame = frame.f_back
-    return otherwise
+
+
+def awaiting_line(task: trio.lowlevel.Task) -> str:
+    """The innermost line of protocol code at which a sleeping task stands."""
+    places = [(_short_name(frame.f_code.co_filename), n) for frame, n in task.iter_await_frames()]
+    return next((f"{name}:{n}" for name, n in reversed(places) if name not in ("", _STOP)), "")
 
 
 def failing_line(error: BaseException) -> str:

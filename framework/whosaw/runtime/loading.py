@@ -4,6 +4,7 @@ import inspect
 import linecache
 import sys
 import sysconfig
+from functools import partial
 from hashlib import sha256
 from importlib.metadata import entry_points, version
 from pathlib import Path
@@ -70,12 +71,12 @@ def fingerprint(protocol: Protocol) -> str:
     """A digest of whosaw's version and of the protocol's modules, with those of theirs they use."""
     sources: set[str] = set()
     modules: list[ModuleType] = []
-    for role in protocol.roles.values():
-        module = inspect.getmodule(role.behaviour)
-        if module is not None and getattr(module, "__file__", None):
+    for part in _code_in(protocol):
+        module = inspect.getmodule(part)
+        if module is not None and str(getattr(module, "__file__", "")).endswith(".py"):
             modules.append(module)
-        else:  # a notebook's cell
-            sources.add("".join(linecache.getlines(role.behaviour.__code__.co_filename)))
+        elif inspect.isfunction(part):  # a notebook's cell
+            sources.add("".join(linecache.getlines(part.__code__.co_filename)))
     packages = {module.__name__.partition(".")[0] for module in modules}
     seen: set[str] = set()
     while modules:
@@ -90,9 +91,19 @@ def fingerprint(protocol: Protocol) -> str:
 
 
 def _homes(value: Any) -> list[ModuleType]:
-    parts = [r.behaviour for r in value.roles.values()] if isinstance(value, Protocol) else [value]
-    named = (p for p in parts if inspect.ismodule(p) or inspect.isclass(p) or inspect.isfunction(p))
-    return [module for part in named if (module := inspect.getmodule(part))]
+    return [module for part in _code_in(value) if (module := inspect.getmodule(part))]
+
+
+def _code_in(value: Any) -> list[Any]:
+    """The modules, classes and functions that a value is, or is made of."""
+    if isinstance(value, Protocol):
+        parts = [role.behaviour for role in value.roles.values()]
+    elif isinstance(value, partial):
+        parts = [value.func, *value.args, *value.keywords.values()]
+    else:
+        named = inspect.ismodule(value) or inspect.isclass(value) or inspect.isroutine(value)
+        return [value] if named else []
+    return [code for part in parts for code in _code_in(part)]
 
 
 def _is_protocol_code(module: ModuleType, packages: set[str]) -> bool:

@@ -1,12 +1,14 @@
 """Calls trio code from anywhere: a script, a notebook, or a program on trio or asyncio.
 
-The work always has a thread and an event loop to itself. The caller's loop may be busy or
-blocked, and deadlock detection needs to know when every task is idle.
+The work always has an event loop to itself, since deadlock detection needs to know when every
+task is idle. Where the caller's thread already runs a loop, the work gets a thread too.
 """
 
-import asyncio
+import ctypes
+import sys
+import threading
 from collections.abc import Awaitable, Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import suppress
 from typing import Generic, TypeVar
 
@@ -14,28 +16,12 @@ import trio
 
 T = TypeVar("T")
 
-
-class _Job(Generic[T]):
-    def __init__(self, work: Callable[[], Awaitable[T]], clock: trio.abc.Clock | None) -> None:
-        self._work = work
-        self._started: Future[tuple[trio.lowlevel.TrioToken, trio.CancelScope]] = Future()
-        pool = ThreadPoolExecutor(1, "whosaw")
-        self.result = pool.submit(lambda: trio.run(self._main, clock=clock))
-        pool.shutdown(wait=False)
-
-    async def _main(self) -> T:
-        with trio.CancelScope() as scope:
-            self._started.set_result((trio.lowlevel.current_trio_token(), scope))
-            return await self._work()
-        raise InterruptedError
-
-    def stop(self) -> None:
-        token, scope = self._started.result()
-        with suppress(trio.RunFinishedError):
-            token.run_sync_soon(scope.cancel)
+_GRACE_SECONDS = 1.0
 
 
 def blocking(work: Callable[[], Awaitable[T]], *, clock: trio.abc.Clock | None = None) -> T:
+    if not _loop_is_running():
+        return _run(work, clock)
     job = _Job(work, clock)
     try:
         return job.result.result()
@@ -49,6 +35,63 @@ async def awaiting(work: Callable[[], Awaitable[T]]) -> T:
     try:
         if trio.lowlevel.in_trio_task():
             return await trio.to_thread.run_sync(job.result.result, abandon_on_cancel=True)
+        import asyncio
+
         return await asyncio.wrap_future(job.result)
     finally:
         job.stop()
+
+
+def _run(work: Callable[[], Awaitable[T]], clock: trio.abc.Clock | None) -> T:
+    async def main() -> T:
+        return await work()
+
+    try:
+        return trio.run(main, clock=clock)
+    except BaseExceptionGroup as group:
+        if group.subgroup(KeyboardInterrupt):
+            raise KeyboardInterrupt from None
+        raise
+
+
+def _loop_is_running() -> bool:
+    if asyncio := sys.modules.get("asyncio"):
+        with suppress(RuntimeError):
+            return bool(asyncio.get_running_loop())
+    return trio.lowlevel.in_trio_run()
+
+
+class _Job(Generic[T]):
+    def __init__(self, work: Callable[[], Awaitable[T]], clock: trio.abc.Clock | None) -> None:
+        self.result: Future[T] = Future()
+        self.result.set_running_or_notify_cancel()
+        self._work, self._scope, self._stopped = work, trio.CancelScope(), False
+        self._token: Future[trio.lowlevel.TrioToken] = Future()
+        self._thread = threading.Thread(target=self._serve, args=(clock,), name="whosaw")
+        self._thread.daemon = True
+        self._thread.start()
+
+    def _serve(self, clock: trio.abc.Clock | None) -> None:
+        try:
+            self.result.set_result(_run(self._main, clock))
+        except BaseException as error:
+            self.result.set_exception(InterruptedError() if self._stopped else error)
+
+    async def _main(self) -> T:
+        with self._scope:
+            self._token.set_result(trio.lowlevel.current_trio_token())
+            return await self._work()
+        raise InterruptedError
+
+    def stop(self) -> None:
+        """Cancel the work and let it close its files. Code that never awaits is interrupted."""
+        if self.result.done():
+            return
+        self._stopped = True
+        with suppress(trio.RunFinishedError):
+            self._token.result().run_sync_soon(self._scope.cancel)
+        self._thread.join(_GRACE_SECONDS)
+        if self._thread.is_alive():
+            thread = ctypes.c_ulong(self._thread.ident or 0)
+            ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, ctypes.py_object(KeyboardInterrupt))
+            self._thread.join(_GRACE_SECONDS)

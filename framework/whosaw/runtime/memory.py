@@ -1,14 +1,23 @@
 """A network inside one process."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 import trio
 
-from whosaw.runtime.actor import describe
-from whosaw.runtime.errors import ProtocolError
 from whosaw.runtime.mailbox import Frame, Wait
 from whosaw.runtime.randomness import Random
 from whosaw.runtime.transport import Transport
+
+_POLL_SECONDS = 0.05
+
+
+@dataclass(eq=False)
+class _Choice:
+    party: str
+    wait: Wait
+    made: trio.Event
+    channel: tuple[str, str] = ("", "")
 
 
 class MemoryNetwork:
@@ -21,13 +30,13 @@ class MemoryNetwork:
     def __init__(self, names: Iterable[str], seed: bytes = b"") -> None:
         self.ends = {name: _End(self, name) for name in names}
         self.finished: set[str] = set()
-        self.stirred = trio.Event()
-        """Set when something happens that whoever watches the run should look at."""
-        self._seed = seed
-        self._choices = 0
-        self._choosing: dict[tuple[str, str], tuple[Wait, trio.Event]] = {}
+        self.overtaken: str | None = None
+        """A party that had already finished when a frame reached it."""
+        self._chance = Random(seed)
+        self._choices: set[_Choice] = set()
+        self._pause: trio.CancelScope | None = None
 
-    async def carry(self, sender: str, peer: str, frame: Frame) -> None:
+    def carry(self, sender: str, peer: str, frame: Frame) -> None:
         self.deliver(sender, peer, frame)
 
     @property
@@ -36,32 +45,42 @@ class MemoryNetwork:
         return 0
 
     def deliver(self, sender: str, peer: str, frame: Frame) -> None:
-        if peer in self.finished:
-            raise ProtocolError(f"{peer} has finished and left {describe(sender, frame)} unread")
         self.ends[peer].mailbox.deliver(sender, frame)
-        if self._choosing:
-            self.stirred.set()
+        if peer in self.finished:
+            self.overtaken = self.overtaken or peer
+        if self._pause is not None:
+            self.stir()
 
-    def settle_one(self) -> bool:
-        """Let one waiting `receive_any` go ahead, if any can."""
-        for name, step in sorted(self._choosing):
-            wait, turn = self._choosing[name, step]
-            if self.ends[name].mailbox.ready(wait):
-                turn.set()
-                return True
-        return False
+    def settle(self) -> bool:
+        """Called when every task is idle. Says whether it gave any of them something to do."""
+        if not self._choices or trio.to_thread.current_default_thread_limiter().borrowed_tokens:
+            return False
+        settled = False
+        for choice in sorted(self._choices, key=lambda choice: (choice.party, choice.wait)):
+            if ready := self.ends[choice.party].mailbox.ready(choice.wait):
+                choice.channel, settled = self._chance.choice(sorted(ready)), True
+                choice.made.set()
+        return settled
 
-    async def choose(self, name: str, wait: Wait) -> tuple[str, str]:
-        key, turn = (name, repr((wait.step, wait.peers))), trio.Event()
-        self._choosing[key] = wait, turn
-        self.stirred.set()
+    async def pause(self, until: float | None = None) -> None:
+        """Sleep while threads or timers run, until `stir` says that something has happened."""
+        deadline = trio.current_time() + _POLL_SECONDS if until is None else until
+        with trio.move_on_at(deadline) as self._pause:
+            await trio.sleep_forever()
+        self._pause = None
+
+    def stir(self) -> None:
+        if self._pause is not None:
+            self._pause.cancel()
+
+    async def choose(self, party: str, wait: Wait) -> tuple[str, str]:
+        self._choices.add(choice := _Choice(party, wait, trio.Event()))
+        self.stir()
         try:
-            await turn.wait()
+            await choice.made.wait()
         finally:
-            del self._choosing[key]
-        self._choices += 1
-        chance = Random(self._seed).fork(str(self._choices))
-        return chance.choice(sorted(self.ends[name].mailbox.ready(wait)))
+            self._choices.remove(choice)
+        return choice.channel
 
 
 class _End(Transport):
@@ -70,7 +89,7 @@ class _End(Transport):
         self._network, self._name = network, name
 
     async def send(self, peer: str, frame: Frame) -> None:
-        await self._network.carry(self._name, peer, frame)
+        self._network.carry(self._name, peer, frame)
 
     async def choose(self, wait: Wait) -> tuple[str, str]:
         if wait.step is None:  # a server answers each request alike, whatever their order

@@ -12,7 +12,7 @@ from whosaw.runtime.lines import source_line
 from whosaw.runtime.messages import Message
 from whosaw.runtime.randomness import Random
 from whosaw.runtime.standins import StandIns
-from whosaw.runtime.steps import Step, current_step, step_name
+from whosaw.runtime.steps import STEP_OF_ERROR, Step, current_step, step_name
 from whosaw.runtime.world import World, parties_in
 
 if TYPE_CHECKING:
@@ -21,9 +21,6 @@ if TYPE_CHECKING:
 M = TypeVar("M", bound=Message)
 T = TypeVar("T")
 Args = TypeVarTuple("Args")
-
-STEP_OF_ERROR = "whosaw_step"
-"""The attribute on which an exception carries the innermost step that it left."""
 
 
 class Finished(Message):
@@ -109,9 +106,10 @@ class Party:
     def _inside(self, step: Step, parent: Step) -> Iterator[None]:
         token = current_step.set(step)
         try:
+            self._actor.journal.entered(step.id)
             yield
             self._actor.refuse_unread(step.id)
-        except Exception as error:
+        except BaseException as error:
             vars(error).setdefault(STEP_OF_ERROR, step.id)
             raise
         finally:
@@ -147,10 +145,15 @@ class Party:
         """Record a private key, as plain data, so that audits open what this party could."""
         self._actor.journal.made_key(self.step_id, public_id, material)
 
-    def note(self, label: str, value: Any) -> None:
-        """Add something that this party worked out to the view that an audit examines."""
+    def note(self, label: str, value: Any, *, keep: bool = False) -> None:
+        """Add something that this party worked out to the view that an audit examines.
+
+        With `keep`, a real run saves it, as plain data, in the party's secret file for attacks.
+        """
+        step = current_step.get()
+        if keep:
+            self._actor.journal.kept(step.id, label, value)
         if self._actor.stand_ins is not None:
-            step = current_step.get()
             self._actor.journal.noted(step.id, label, value, source_line(step.line))
 
     async def compute(self, function: Callable[[*Args], T], *args: *Args) -> T:

@@ -27,6 +27,7 @@ class Role:
     holds: Domain | Callable[[Any], Domain] | None
     fewest: int
     most: int
+    serves: bool = False
 
     def domain(self, params: Any) -> Domain | None:
         return (
@@ -60,8 +61,12 @@ class Protocol:
         holds: Domain | Callable[[Any], Domain] | None = None,
         many: bool | int = False,
         count: int | None = None,
+        serves: bool = False,
     ) -> Callable[[Behaviour], Behaviour]:
-        """Declare a role, played by one party, by exactly `count`, or by at least `many`."""
+        """Declare a role, played by one party, by exactly `count`, or by at least `many`.
+
+        A role that `serves` loops over `me.requests`, and is told when the others have finished.
+        """
         if many and count:
             raise ProtocolError(f"role {name!r}: give `many` or `count`, not both")
 
@@ -70,7 +75,8 @@ class Protocol:
             if not is_async:
                 raise ProtocolError(f"role {name!r} must be an `async def` function")
             fewest = count or int(many) or 1
-            self.roles[name] = Role(name, behaviour, holds, fewest, MAX_PARTIES if many else fewest)
+            most = MAX_PARTIES if many else fewest
+            self.roles[name] = Role(name, behaviour, holds, fewest, most, serves)
             return behaviour
 
         return register
@@ -126,6 +132,9 @@ class Protocol:
 
     def domain(self, role: str, params: Any) -> Domain | None:
         return self.roles[role].domain(params) if role in self.roles else None
+
+    def serves(self, role: str) -> bool:
+        return self.roles[role].serves if role in self.roles else role == DEALER
 
     def check_roles(self, roles: Mapping[str, str]) -> None:
         """Refuse a cast of parties that this protocol cannot run with."""

@@ -9,6 +9,9 @@ from trio.lowlevel import Task, current_task
 from whosaw.runtime.errors import ProtocolError
 from whosaw.runtime.randomness import Random
 
+STEP_OF_ERROR = "whosaw_step"
+"""The attribute on which an exception carries the innermost step that it left."""
+
 _ESCAPES = str.maketrans({"%": "%25", "/": "%2F", "#": "%23"})
 
 

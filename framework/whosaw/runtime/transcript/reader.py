@@ -17,6 +17,7 @@ from whosaw.runtime.transcript.records import (
     Header,
     Received,
     SecretHeader,
+    SecretNote,
     SecretValue,
     Sent,
 )
@@ -28,6 +29,8 @@ class Secret:
     input: Any
     """As the role's domain dumped it."""
     keys: dict[str, Any] = field(default_factory=dict)
+    notes: list[tuple[str, str, Any]] = field(default_factory=list)
+    """The step, the label and the value of each note that the party kept."""
 
 
 class Transcript:
@@ -63,13 +66,18 @@ class Transcript:
         file = self.file.with_suffix(".secret")
         if not file.exists():
             return None
-        header, *records = ChainReader(file, SecretHeader, SecretValue)
+        header, *records = ChainReader(file, SecretHeader, SecretValue | SecretNote)
         if (header.run, header.party) != (self.header.run, self.party):
             raise VerificationFailed(f"{file} belongs to another run or party than {self.file}")
-        values = {record.key: wire.decode(record.payload) for record in records}
+        try:
+            opened = [(record, wire.decode(record.payload)) for record in records]
+        except ValueError as error:
+            raise VerificationFailed(f"{file}: {error}") from None
+        values = {r.key: value for r, value in opened if isinstance(r, SecretValue)}
+        notes = [(r.step, r.label, value) for r, value in opened if isinstance(r, SecretNote)]
         if None not in values:
             raise VerificationFailed(f"{file} is cut off before the input")
-        return Secret(header.seed, values.pop(None), values)
+        return Secret(header.seed, values.pop(None), values, notes)
 
     def _chain(self) -> ChainReader:
         return ChainReader(self.file, Header, Event)

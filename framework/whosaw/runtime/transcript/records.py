@@ -100,4 +100,13 @@ class SecretValue(msgspec.Struct, tag_field="record", tag="value"):
     hash: bytes = _UNSET
 
 
+class SecretNote(msgspec.Struct, tag_field="record", tag="note"):
+    """Something that the party worked out and kept."""
+
+    step: str
+    label: str
+    payload: bytes
+    hash: bytes = _UNSET
+
+
 Record = Any

@@ -20,6 +20,7 @@ from whosaw.runtime.transcript.records import (
     Key,
     Received,
     SecretHeader,
+    SecretNote,
     SecretValue,
     Sent,
 )
@@ -62,6 +63,9 @@ class Recorder(Journal):
     def made_key(self, step: str, public_id: str, material: Any) -> None:
         self._keep(public_id, material)
         self._transcript.append(Key(step, public_id))
+
+    def kept(self, step: str, label: str, value: Any) -> None:
+        self._secret.append(SecretNote(step, label, wire.encode(wire.pack(value, compact=True))))
 
     def finish(self, output: Any) -> None:
         with create_private(self._output_file) as file:
