@@ -176,9 +176,9 @@ def constants_in(protocol: Protocol) -> list[int]:
     """Integers that the roles' code mentions: values to try as inputs, and as moduli."""
     found: set[int] = set()
     for role in protocol.roles.values():
-        names = role.behaviour.__globals__
-        closed = [cell.cell_contents for cell in role.behaviour.__closure__ or ()]
-        values = [*_mentions(role.behaviour.__code__, names, set()), *closed]
+        function = getattr(role.behaviour, "func", role.behaviour)  # it may be a partial
+        closed = [cell.cell_contents for cell in function.__closure__ or ()]
+        values = [*_mentions(function.__code__, function.__globals__, set()), *closed]
         found.update(value for value in values if type(value) is int)
     return sorted(found)
 

@@ -4,39 +4,59 @@ Holding a visible value fixed is conditioning on part of the view, which cannot 
 protocol look leaky. Holding anything else fixed would.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
+
+import numpy as np
 
 from whosaw.audit.flat import Place
 from whosaw.audit.replayer import DrawId, Replay
 from whosaw.audit.sample import drawn_integers
 
+Reading = Callable[[int, Any], list[int]]
+
+
+def _as_bytes(bound: int, value: Any) -> bytes:
+    if isinstance(value, int):
+        return value.to_bytes(((bound - 1).bit_length() + 7) // 8)
+    if isinstance(value, np.ndarray) and value.dtype == object:
+        return b"".join(_as_bytes(bound, item) for item in value.flat)
+    return bytes(value)
+
+
+_READINGS: tuple[Reading, ...] = (
+    lambda bound, value: drawn_integers(value),
+    lambda bound, value: [int.from_bytes(_as_bytes(bound, value), "little")],
+    lambda bound, value: list(_as_bytes(bound, value)),
+    lambda bound, value: list(_as_bytes(bound, value)[::-1]),
+    lambda bound, value: list(_as_bytes(bound, value).hex().encode()),
+    *(lambda bound, value, k=k: [v + k for v in drawn_integers(value)] for k in (1, 2)),  # type: ignore[misc]
+)
+"""Ways in which a draw of some bound shows, each of which gives the whole draw away."""
+
 
 def visible_draws(replays: Sequence[Replay]) -> dict[DrawId, Any]:
-    """The draws that stand verbatim at one position in every replay, with their first values."""
+    """The draws that stand at one position in every replay, with their values in the first."""
     first = replays[0]
     starts: dict[int, list[tuple[Place, int]]] = {}
     for place, values in first.flat.items():
         for index, value in enumerate(values):
             starts.setdefault(value, []).append((place, index))
-    pins = {}
-    for identity, (_, value) in first.draws.items():
-        for reading in _readings(value):
-            spots = starts.get(reading[0], ()) if reading else ()
-            if any(all(_shows(r, identity, place, at) for r in replays) for place, at in spots):
-                pins[identity] = value
-    return pins
 
+    def is_visible(identity: DrawId, read: Reading) -> bool:
+        shown = read(*first.draws[identity])
+        spots = starts.get(shown[0], []) if shown else []
+        for replay in replays:
+            if not spots or identity not in replay.draws:
+                return False
+            shown = read(*replay.draws[identity])
+            spots = [
+                (p, i) for p, i in spots if replay.flat.get(p, [])[i : i + len(shown)] == shown
+            ]
+        return bool(spots)
 
-def _readings(value: Any) -> list[list[int]]:
-    return [
-        drawn_integers(value),
-        *([drawn_integers(value[::-1])] if isinstance(value, bytes) else []),
-    ]
-
-
-def _shows(replay: Replay, identity: DrawId, place: Place, at: int) -> bool:
-    if identity not in replay.draws:
-        return False
-    seen = replay.flat.get(place, [])
-    return any(seen[at : at + len(r)] == r for r in _readings(replay.draws[identity][1]))
+    return {
+        identity: value
+        for identity, (_, value) in first.draws.items()
+        if any(is_visible(identity, read) for read in _READINGS)
+    }
