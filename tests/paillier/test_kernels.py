@@ -29,11 +29,11 @@ def test_a_fixed_base_gives_the_same_powers_as_its_table_grows(threaded, monkeyp
         monkeypatch.setattr(_kernels, "CORES", 3)
         monkeypatch.setattr(_kernels, "_THREAD_WORK", 1)
         monkeypatch.setattr(_kernels, "_BITS_A_THREAD", 1)
-    table, windows = _kernels.FixedBase(gmpy2.mpz(3), gmpy2.mpz(PRIME), 101), set()
-    for count in (0, 1, 5, 200, 9000):
+    table, windows = _kernels.FixedBase(gmpy2.mpz(3**150), gmpy2.mpz(PRIME), 101), set()
+    for count in (0, 1, 5, 200, 3000):
         powers = [2**101 - 1, 0, *Random(b"").below(2**101, count)][:count]
         assert table.times_powers([7] * count, powers) == [
-            7 * pow(3, e, PRIME) % PRIME for e in powers
+            7 * pow(3**150, e, PRIME**2) % PRIME**2 for e in powers
         ]
         windows.add(table._window)
     assert len(windows) > 3

@@ -1,5 +1,6 @@
 """What every recommender is told: the catalogues, the scale, the queries and who asks."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -84,7 +85,10 @@ def small_worlds(like: World) -> Any:
         users, items = (list(range(1, count + 1)) for count in size)
         query = st.tuples(st.sampled_from(users), st.sampled_from(items))
         return st.lists(query, min_size=1, max_size=2).map(
-            lambda asked: like.with_params(users=users, items=items, queries=asked)
+            lambda asked: resized({"users": users, "items": items, "queries": asked})
         )
+
+    def resized(params: dict[str, Any]) -> World:
+        return like.with_params(**params) if like.params else replace(like, params=params)
 
     return st.sampled_from([(2, 3), (3, 3), (2, 4)]).flatmap(of_size)

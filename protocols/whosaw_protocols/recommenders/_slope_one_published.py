@@ -39,6 +39,7 @@ from whosaw_protocols.recommenders._slope_one import (
     prediction_sums,
     quotients,
 )
+from whosaw_protocols.recommenders._slope_one_attack import PARTIAL_SUMS, solve_partial_sums
 
 slope_one_published = Protocol(
     "slope-one-published",
@@ -46,6 +47,7 @@ slope_one_published = Protocol(
     summary="Two shops' Slope One predictions as Memiş (2016) computes them, leaks included",
 )
 slope_one_published.worlds(small_worlds)
+slope_one_published.attack(solve_partial_sums)
 
 R, C = 0, 1  # a shop's factors: its ratings, and their binary clone
 _ITEMS_A_BATCH = 100
@@ -106,6 +108,7 @@ async def private_devs(me: Party, key: PaillierKey, votes: Votes) -> Deviations:
         n.holding(n.values + n.values.T + own.card),
     ]
     num, card = await open_pairs(me, shares)
+    me.note("deviations", {"num": num, "card": card})
     return Deviations(num - num.T, card + card.T)
 
 
@@ -129,10 +132,7 @@ async def private_preds(
         await me.send(peer, crossed)  # step 4
         return sums + await decrypted()  # step 7
     partial = await decrypted()  # step 5
-    me.note(
-        "partial sums",
-        {"queries": asked, "sums": partial, "num": held.num[items], "card": held.card[items]},
-    )
+    me.note(PARTIAL_SUMS, [*asked, held.num[items], held.card[items], partial], keep=True)
     sums += partial
     await me.send(
         peer, Sums(crossed.numerators + sums[0], crossed.denominators + sums[1])

@@ -120,7 +120,7 @@ class PublicGroup(Group):
     @cached_property
     def _tables(self) -> tuple[FixedBase, FixedBase]:
         base = gmpy2.powmod(self._root, self._n, self._square)
-        return FixedBase(base, self._square, self._half), FixedBase(base, self._square, self.bits)
+        return FixedBase(base, self._n, self._half), FixedBase(base, self._n, self.bits)
 
     @property
     def _half(self) -> int:
@@ -148,7 +148,7 @@ class PublicGroup(Group):
             return [x for line in terms for x in multi_power(line, width, self._square)]
 
         cost = width * int(np.count_nonzero(weights)) // max(1, len(weights))
-        return in_parallel(products, weights.tolist(), cost, self._square)
+        return in_parallel(products, weights.tolist(), cost, self._square, stepwise=True)
 
     def encrypt(self, plaintexts: Sequence[int], random: Random) -> list[Big]:
         """Half-length exponents pass for full ones with anybody who cannot factor n."""
@@ -190,6 +190,9 @@ class _Factor:
         self.prime, self.square = mpz(prime), mpz(prime) ** 2
         self._undo = gmpy2.invert(-other, prime)  # (1 + m·p·q)^(p−1) = 1 − m·p·q mod p²
 
+    def table(self, root: Big, n: Big) -> FixedBase:
+        return FixedBase(gmpy2.powmod(root, n, self.square), self.prime, self.prime.bit_length())
+
     def decrypt(self, elements: Sequence[Big]) -> list[Big]:
         raised = parallel_powers(elements, self.prime - 1, self.square)
         return [x // self.prime * self._undo % self.prime for x in raised]
@@ -206,15 +209,7 @@ class PrivateGroup(PublicGroup):
 
     @cached_property
     def _factor_tables(self) -> list[tuple[_Factor, FixedBase]]:
-        return [
-            (
-                f,
-                FixedBase(
-                    gmpy2.powmod(self._root, self._n, f.square), f.square, f.prime.bit_length()
-                ),
-            )
-            for f in (self._p, self._q)
-        ]
+        return [(f, f.table(self._root, self._n)) for f in (self._p, self._q)]
 
     def encrypt(self, plaintexts: Sequence[int], random: Random) -> list[Big]:
         return Group.encrypt(self, plaintexts, random)

@@ -5,10 +5,11 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import gmpy2
 import numpy as np
+from numpy.typing import NDArray
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -18,22 +19,31 @@ Big: TypeAlias = Any
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 _TABLE_BYTES = 100 << 20
-_BATCH = 4096  # powers that advance through a table together, one cached row after another
+_FEW, _LONGEST_RUN = 10, 4096
 _THREAD_WORK = 2000 * 4096**2  # products times bits squared: about 7 ms, worth starting a thread
-_BITS_A_THREAD = 1024  # a smaller product ends too soon for one more thread to pass the GIL around
+_BITS_A_THREAD = 2048  # a smaller product ends too soon for one more thread to pass the GIL around
 
 
 def in_parallel(
-    function: Callable[[Sequence[T]], Iterable[U]], items: Sequence[T], products: int, modulus: Big
+    function: Callable[[Sequence[T]], Iterable[U]],
+    items: Sequence[T],
+    products: int,
+    modulus: Big,
+    *,
+    stepwise: bool = False,
 ) -> list[U]:
-    """Map over runs of `items`, each item costing about `products` modular products."""
+    """Map over runs of `items`, each item costing about `products` modular products.
+
+    `stepwise` work returns to Python after every product.
+    """
     bits = modulus.bit_length()
-    worth = len(items) * products * bits**2 // _THREAD_WORK
-    threads = min(CORES, len(items), worth, bits // _BITS_A_THREAD + 1)
-    if threads < 2:
-        return list(function(items))
-    size = min(_BATCH, -(-len(items) // threads))
+    threads = min(CORES, len(items), len(items) * products * bits**2 // _THREAD_WORK)
+    if stepwise:
+        threads = min(threads, round(bits / _BITS_A_THREAD))
+    size = min(_LONGEST_RUN, -(-len(items) // max(1, threads)) or 1)
     runs = [items[start : start + size] for start in range(0, len(items), size)]
+    if threads < 2:
+        return [result for run in runs for result in function(run)]
     with ThreadPoolExecutor(threads, initializer=_release_gil) as pool:
         return [
             result for part in pool.map(lambda run: list(function(run)), runs) for result in part
@@ -92,74 +102,94 @@ def _bos_coster(terms: dict[int, Sequence[Big]], modulus: Big) -> list[Big]:
     return list(rows[x]) if last == -1 else powers(rows[x], -last, modulus)
 
 
+class _Row(NamedTuple):
+    """Entry d stands for `short[d] · (1 + carry[d] · n)` modulo n²."""
+
+    short: list[Big]
+    carry: list[int]
+
+
 class FixedBase:
-    """Powers of one base, from a table that widens as its use repays the building.
+    """Powers of one base modulo n², from a table that widens as its use repays the building.
 
     Row i holds base^(d · 2^(window · i)) for every digit d, so a power takes one product for each
-    digit of its exponent and no squaring.
+    digit of its exponent and no squaring. Each entry is split into a factor below n, which is
+    half the work to multiply by, and a power of 1 + n, whose exponents merely add up.
     """
 
-    def __init__(self, base: Big, modulus: Big, exponent_bits: int) -> None:
-        self._base, self._modulus, self._bits = base, modulus, exponent_bits
+    def __init__(self, base: Big, n: Big, exponent_bits: int) -> None:
+        self._base, self._n, self._square, self._bits = base, n, n * n, exponent_bits
         self._window = 0
-        self._rows: list[list[Big]] = []
+        self._rows: list[_Row] = []
         self._uses = 0
         self._lock = threading.Lock()
 
     def times_powers(self, factors: Sequence[Big], exponents: Sequence[int]) -> list[Big]:
         """factor · base^exponent for each pair."""
-        modulus = self._modulus
+        n, square = self._n, self._square
         window, rows = self._table(len(exponents))
         if not window:
-            return times(factors, gmpy2.powmod_exp_list(self._base, exponents, modulus), modulus)
+            return times(factors, gmpy2.powmod_exp_list(self._base, exponents, square), square)
 
         def advance(run: Sequence[tuple[Big, int]]) -> list[Big]:
-            results = [factor for factor, _ in run]
             digits = _digits([exponent for _, exponent in run], window, len(rows))
-            for row, column in zip(rows, digits, strict=True):
-                results = [x * row[d] % modulus for x, d in zip(results, column, strict=True)]
-            return results
+            results, totals = [factor for factor, _ in run], [0] * len(run)
+            if len(run) < _FEW:
+                for at, line in enumerate(digits.tolist()):
+                    for (short, carry), d in zip(rows, line, strict=True):
+                        results[at] = results[at] * short[d] % square
+                        totals[at] += carry[d]
+            else:  # all go through one row while it is in the cache
+                for (short, carry), column in zip(rows, digits.T.tolist(), strict=True):
+                    results = [x * short[d] % square for x, d in zip(results, column, strict=True)]
+                    totals = [t + carry[d] for t, d in zip(totals, column, strict=True)]
+            return [(x + x * t % n * n) % square for x, t in zip(results, totals, strict=True)]
 
-        return in_parallel(advance, list(zip(factors, exponents, strict=True)), len(rows), modulus)
+        pairs = list(zip(factors, exponents, strict=True))
+        return in_parallel(advance, pairs, len(rows) // 2, square, stepwise=True)
 
-    def _table(self, uses: int) -> tuple[int, list[list[Big]]]:
+    def _table(self, uses: int) -> tuple[int, list[_Row]]:
         """The table that would serve as many powers again as so far most cheaply."""
-        entry = self._modulus.bit_length() // 8 + 64
+        entry = self._square.bit_length() // 8 + 128
 
         def height(window: int) -> int:
             return -(-self._bits // window)
 
         def cost(window: int) -> int:
+            """In lookups. A squaring, or making an entry, takes about two."""
             if not window:
-                return self._uses * self._bits
-            return height(window) * (self._uses + (0 if window == self._window else 1 << window))
+                return 2 * self._uses * self._bits
+            building = 0 if window == self._window else 2 * (window + (1 << window))
+            return height(window) * (self._uses + building)
 
         with self._lock:
             self._uses += uses
             fitting = [w for w in range(1, 16) if (height(w) * entry) << w <= _TABLE_BYTES]
             if (best := min([self._window, *fitting], key=cost)) != self._window:
-                self._window, self._rows = best, self._build(best, height(best))
+                firsts = [self._base]
+                while len(firsts) < height(best):
+                    firsts.append(gmpy2.powmod(firsts[-1], 1 << best, self._square))
+                self._window, self._rows = best, [self._row(first, 1 << best) for first in firsts]
             return self._window, self._rows
 
-    def _build(self, window: int, height: int) -> list[list[Big]]:
-        modulus, firsts = self._modulus, [self._base]
-        while len(firsts) < height:
-            firsts.append(gmpy2.powmod(firsts[-1], 1 << window, modulus))
+    def _row(self, first: Big, length: int) -> _Row:
+        n, row = self._n, _Row([gmpy2.mpz(1)], [0])
+        high, low = divmod(first, n)
+        low_inverse = gmpy2.invert(low, n)
+        step, inverse = high * low_inverse % n, 1
+        for _ in range(length - 1):
+            overflow, short = divmod(row.short[-1] * low, n)
+            inverse = inverse * low_inverse % n
+            row.short.append(short)
+            row.carry.append(int((row.carry[-1] + step + overflow * inverse) % n))
+        return row
 
-        def row(first: Big) -> list[Big]:
-            entries = [gmpy2.mpz(1), first]
-            for _ in range((1 << window) - 2):
-                entries.append(entries[-1] * first % modulus)
-            return entries
 
-        return in_parallel(lambda run: map(row, run), firsts, 1 << window, modulus)
-
-
-def _digits(exponents: Sequence[int], window: int, count: int) -> Iterable[list[int]]:
-    """For each position from the lowest, every exponent's digit in base 2^window."""
+def _digits(exponents: Sequence[int], window: int, count: int) -> NDArray[Any]:
+    """Each exponent's digits in base 2^window, from the lowest."""
     size = window * count // 8 + 3
     data = b"".join(int(exponent).to_bytes(size, "little") for exponent in exponents)
-    octets = np.frombuffer(data, np.uint8).reshape(len(exponents), size).T
+    octets = np.frombuffer(data, np.uint8).reshape(len(exponents), size)
     at, shift = np.divmod(np.arange(count, dtype=np.uint32) * window, 8)
-    words = sum(octets[at + i].astype(np.uint32) << 8 * i for i in range(3))
-    return map(np.ndarray.tolist, words >> shift[:, None] & (1 << window) - 1)
+    words = sum(octets[:, at + i].astype(np.uint32) << 8 * i for i in range(3))
+    return np.asarray(words >> shift & (1 << window) - 1)
