@@ -1,6 +1,6 @@
 """The state of one party during one run, and the path of a message through it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, get_args
@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any, get_args
 from trio.lowlevel import checkpoint, current_task
 
 from whosaw.runtime import wire
+from whosaw.runtime.codecs import Pending, codec_of
 from whosaw.runtime.errors import PeerError, ProtocolError
 from whosaw.runtime.journal import Journal
 from whosaw.runtime.mailbox import Frame, Wait
-from whosaw.runtime.messages import Message, Pending, codec_of
+from whosaw.runtime.messages import Message
 from whosaw.runtime.randomness import Random, Tap, derive
 from whosaw.runtime.standins import StandIns
 from whosaw.runtime.steps import STEP_OF_ERROR, Step, in_step
@@ -59,7 +60,10 @@ class Actor:
     """Whether heavy work leaves the event loop."""
 
     state: dict[Any, Any] = field(default_factory=dict, init=False)
-    coins: dict[str, Random] = field(default_factory=dict, init=False)
+    coins: dict[str, tuple[Random, Step]] = field(default_factory=dict, init=False)
+    """Each stream of coins, with a step of its own that keeps concurrent tasks off it."""
+    servers: Collection[str] = field(default=(), init=False)
+    """The roles that serve requests."""
     messages_sent: int = field(default=0, init=False)
     bytes_sent: int = field(default=0, init=False)
     rounds: int = field(default=0, init=False)
@@ -73,19 +77,24 @@ class Actor:
 
     async def send(self, me: "Party", peer: str, message: Message, step: Step, line: str) -> None:
         step.claim(("send to", peer))
+        kind = type(message)
         pending: Pending = []
         try:
-            packed = codec_of(type(message)).pack(message, pending)
+            packed = codec_of(kind).pack(message, pending)
         except ValueError as error:
             raise ProtocolError(f"cannot send {error}") from None
+        except RecursionError:
+            raise ProtocolError(f"cannot send {kind.__name__}: {wire.TOO_DEEP}") from None
         for value, place in pending:
             ready = await value.for_sending(me, peer)
             place[TAG] = ready.wire_name
             place.update(wire.pack(ready.to_wire()))
-        frame = Frame(step.id, type(message).__name__, wire.encode(packed), step.round + 1, line)
+        frame = Frame(step.id, kind.__name__, wire.encode(packed), step.round + 1, line)
         size = len(frame.payload)
         if size > MAX_MESSAGE:
             raise ProtocolError(f"{frame.kind} is over the limit of 2 GiB; send it in parts")
+        if size > wire.MAX_DEPTH and wire.too_deep(packed):
+            raise ProtocolError(f"cannot send {frame.kind}: {wire.TOO_DEEP}")
         self.messages_sent += 1
         self.bytes_sent += size
         self.journal.sent(peer, frame)
@@ -111,12 +120,14 @@ class Actor:
                 del mailbox.waits[task]
         frame = mailbox.take(step_id, sender)
         self.journal.received(sender, frame, line)
-        self.rounds = max(self.rounds, frame.round)
+        if frame.round > self.rounds:
+            self.rounds = frame.round
         return sender, frame
 
     def open(self, me: "Party", sender: str, frame: Frame, kind: Any, step: Step) -> Any:
         """Check a frame against the type, or union of types, that the party asked for."""
-        step.round = max(step.round, frame.round)
+        if frame.round > step.round:
+            step.round = frame.round
         if getattr(kind, "__name__", None) != frame.kind:
             match = [option for option in get_args(kind) if option.__name__ == frame.kind]
             if not match:

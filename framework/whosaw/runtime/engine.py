@@ -26,6 +26,7 @@ async def play(protocol: Protocol, world: World, actor: Actor) -> Any:
     """One party's whole run, over whatever transport it has. `world` needs only its own input."""
     me = Party(actor, world.roles, world.params)
     current_step.set(root := Step("", "", 0))
+    actor.servers = protocol.servers
     try:
         if me.role in protocol.roles:
             value = deepcopy(world.inputs.get(me.name))  # the role may change what it is given
@@ -34,7 +35,7 @@ async def play(protocol: Protocol, world: World, actor: Actor) -> Any:
             output = await _service(me.role)(me)
         current_step.set(root)
         for name, role in world.roles.items():
-            if name != me.name and protocol.serves(role) and not protocol.serves(me.role):
+            if role in actor.servers and me.role not in actor.servers:
                 await me.send(name, Finished())
         actor.refuse_unread(None)
     except BaseException as error:

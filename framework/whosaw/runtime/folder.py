@@ -4,6 +4,7 @@ import hmac
 import os
 from contextlib import suppress
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 import msgspec
 from platformdirs import user_state_path
@@ -28,7 +29,8 @@ def create_folder(folder: Path) -> None:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         if any(folder.iterdir()):
             raise BadInput("this folder is not empty, and no run is overwritten", file=folder)
-        (folder / ".gitignore").write_text("*\n")
+        with create_private(folder / ".gitignore") as file:  # of two racing runs, one gets it
+            file.write(b"*\n")
     except OSError as error:
         raise BadInput(f"cannot make a run's folder: {error.strerror}", file=folder) from None
 
@@ -43,8 +45,10 @@ def remember_scenario(folder: Path, scenario: Path, reference: str) -> None:
 
 def scenario_of(transcript: Transcript) -> Path | None:
     """The scenario that a run came from, if this user made the run."""
-    with suppress(OSError, msgspec.DecodeError):
-        origin = msgspec.json.decode((transcript.file.parent / _ORIGIN).read_bytes(), type=_Origin)
+    if not (file := transcript.file.parent / _ORIGIN).is_file():
+        return None
+    with suppress(OSError, ValueError):
+        origin = msgspec.json.decode(file.read_bytes(), type=_Origin)
         expected = _seal(origin.scenario, transcript.header.scenario.protocol)
         if hmac.compare_digest(origin.seal.encode(), expected.encode()):
             return Path(origin.scenario)
@@ -70,6 +74,9 @@ def protocol_of(transcript: Transcript, given: Protocol | str | None = None) -> 
 
 def _seal(scenario: str, reference: str) -> str:
     file = user_state_path("whosaw", ensure_exists=True) / "origin.key"
-    with suppress(FileExistsError), create_private(file) as new:
-        new.write(os.urandom(32))
+    if not file.exists():
+        # Linked into place when whole, so that no concurrent run seals with an empty key.
+        with NamedTemporaryFile(dir=file.parent, buffering=0) as new, suppress(FileExistsError):
+            new.write(os.urandom(32))
+            os.link(new.name, file)
     return hmac.digest(file.read_bytes(), repr((scenario, reference)).encode(), "sha256").hex()

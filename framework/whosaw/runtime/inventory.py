@@ -5,23 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from whosaw.runtime import wire
 from whosaw.runtime.wiretypes import TAG, Contents, WireType
 
 
-def inventory(tree: Any, field: str = "", depth: int = 0) -> Iterator[tuple[str, Contents]]:
+def inventory(tree: Any, field: str = "") -> Iterator[tuple[str, Contents]]:
     """Each leaf of a decoded payload with its field's path. Items of a list share the path."""
-    if depth > wire.MAX_DEPTH:
-        raise ValueError(f"a message is nested more than {wire.MAX_DEPTH} deep")
     if isinstance(tree, dict) and TAG in tree:
         kind = WireType.registered.get(str(tree[TAG]))
         yield field, kind.contents(tree) if kind else Contents(1, key=f"unknown type {tree[TAG]}")
     elif isinstance(tree, dict):
         for name, item in tree.items():
-            yield from inventory(item, f"{field}.{name}" if field else str(name), depth + 1)
+            yield from inventory(item, f"{field}.{name}" if field else str(name))
     elif isinstance(tree, list):
         for item in tree:
-            yield from inventory(item, field, depth + 1)
+            yield from inventory(item, field)
     elif tree is not None:
         yield field, Contents(tree.size if isinstance(tree, np.ndarray) else 1)
 

@@ -17,8 +17,11 @@ _STOP = "<trio>"
 
 def source_line(otherwise: str) -> str:
     """The innermost line of protocol code on this task's stack, as "file.py:12"."""
-    for frame in protocol_frames():
-        return f"{_short_name(frame.f_code.co_filename)}:{frame.f_lineno}"
+    frame: FrameType | None = sys._getframe(2)  # as `protocol_frames`, inlined for every message
+    while frame is not None and (name := _short_name(frame.f_code.co_filename)) is not _STOP:
+        if name:
+            return f"{name}:{frame.f_lineno}"
+        frame = frame.f_back
     return otherwise
 
 

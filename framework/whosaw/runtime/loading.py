@@ -1,9 +1,12 @@
 """Finds a protocol by its installed name or its file, and fingerprints its code."""
 
+import importlib
 import inspect
 import linecache
 import sys
 import sysconfig
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from hashlib import sha256
 from importlib.metadata import entry_points, version
@@ -17,6 +20,9 @@ from whosaw.runtime.protocol import Protocol
 
 _GROUP = "whosaw.protocols"
 _LIBRARIES = [Path(sysconfig.get_path(place)) for place in ("stdlib", "purelib", "platlib")]
+
+_neighbours: list[str] = []
+_added_paths: list[str] = []
 
 
 def installed_names() -> list[str]:
@@ -57,14 +63,33 @@ def _run_file(file: Path) -> ModuleType:
     module = ModuleType(f"{file.stem}_{sha256(bytes(file)).hexdigest()[:8]}")
     module.__file__ = str(file)
     sys.modules[module.__name__] = module
-    if str(file.parent) not in sys.path:
-        sys.path.append(str(file.parent))  # for modules beside it
     try:
-        exec(code, vars(module))
+        with _beside(file.parent):
+            exec(code, vars(module))
     except Exception as error:
         cause = f"{type(error).__name__}: {error}"
         raise BadInput(cause, file=file.parent / (failing_line(error) or file.name)) from error
     return module
+
+
+@contextmanager
+def _beside(folder: Path) -> Iterator[None]:
+    """Let a file import the modules beside it, and not their namesakes from an earlier folder."""
+    for name in _neighbours:
+        sys.modules.pop(name, None)
+    _neighbours.clear()
+    sys.path[:] = [entry for entry in sys.path if entry not in _added_paths]
+    _added_paths[:] = [] if str(folder) in sys.path else [str(folder)]
+    sys.path += _added_paths
+    importlib.invalidate_caches()
+    before = set(sys.modules)
+    try:
+        yield
+    finally:
+        for name in sys.modules.keys() - before:
+            file, top = getattr(sys.modules[name], "__file__", None), folder / name.split(".")[0]
+            if file and (Path(file).is_relative_to(top) or Path(file) == top.with_suffix(".py")):
+                _neighbours.append(name)
 
 
 def fingerprint(protocol: Protocol) -> str:

@@ -4,7 +4,7 @@ import os
 import tempfile
 from collections import deque
 from collections.abc import Sequence
-from typing import IO, Any, NamedTuple
+from typing import IO, Any
 
 import msgspec
 from trio.lowlevel import Abort, Task, current_task, reschedule, wait_task_rescheduled
@@ -25,7 +25,7 @@ class Frame(msgspec.Struct, frozen=True, gc=False):
     """Where it was sent, for error messages. It need not cross a network."""
 
 
-class Wait(NamedTuple):
+class Wait(msgspec.Struct, frozen=True, order=True, gc=False):
     """What a task is waiting for. A `step` of None accepts any step."""
 
     peers: Sequence[str]
@@ -34,7 +34,7 @@ class Wait(NamedTuple):
     line: str
 
 
-class _Entry(NamedTuple):
+class _Entry(msgspec.Struct, gc=False):
     arrival: int
     frame: Frame
     spilled: tuple[int, int] | None  # the payload's offset and length in the spool
@@ -46,7 +46,7 @@ class Mailbox:
     def __init__(self) -> None:
         self.waits: dict[Task, Wait] = {}
         self._queues: dict[str, dict[str, deque[_Entry]]] = {}
-        self._parked: dict[Task, Wait] = {}
+        self._parked: dict[str | None, dict[Task, Wait]] = {}
         self._arrivals = self._in_memory = self._on_disk = 0
         self._spool: IO[bytes] | None = None
 
@@ -61,11 +61,12 @@ class Mailbox:
         if sender not in queues:
             queues[sender] = deque()
         queues[sender].append(_Entry(self._arrivals, frame, spilled))
-        for task, wait in self._parked.items():
-            if sender in wait.peers and wait.step in (None, frame.step):
-                del self._parked[task]
-                reschedule(task)
-                break
+        for step in (frame.step, None):
+            if step in self._parked:
+                for task, wait in [*self._parked[step].items()]:
+                    if sender in wait.peers:
+                        self._unpark(task, step)
+                        reschedule(task)
 
     def ready(self, wait: Wait) -> list[tuple[str, str]]:
         """The step and sender of each frame that would end the wait, earliest first."""
@@ -83,7 +84,8 @@ class Mailbox:
 
     def take(self, step: str, sender: str) -> Frame:
         queues = self._queues[step]
-        _, frame, spilled = queues[sender].popleft()
+        entry = queues[sender].popleft()
+        frame, spilled = entry.frame, entry.spilled
         if not queues[sender]:
             del queues[sender]
             if not queues:
@@ -96,10 +98,10 @@ class Mailbox:
     async def arrival(self, wait: Wait) -> None:
         """Sleep until a frame that ends the wait is delivered."""
         task = current_task()
-        self._parked[task] = wait
+        self._parked.setdefault(wait.step, {})[task] = wait
 
         def abort(_: Any) -> Abort:
-            del self._parked[task]
+            self._unpark(task, wait.step)
             return Abort.SUCCEEDED
 
         await wait_task_rescheduled(abort)
@@ -113,6 +115,11 @@ class Mailbox:
         if self._spool is not None:
             self._spool.close()
             self._spool = None
+
+    def _unpark(self, task: Task, step: str | None) -> None:
+        del self._parked[step][task]
+        if not self._parked[step]:
+            del self._parked[step]
 
     def _spill(self, payload: bytes) -> tuple[int, int]:
         self._spool = self._spool or tempfile.TemporaryFile()  # noqa: SIM115

@@ -1,7 +1,8 @@
 """`me`: everything that a protocol's code can do."""
 
+from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING, Any, TypeVar, TypeVarTuple
 
 import trio
@@ -51,35 +52,41 @@ class Party:
 
     async def receive(self, peer: str, kind: type[M]) -> M:
         """The peer's next message in the current step, which must be of this type."""
-        return (await self._receive((peer,), kind))[1]
+        step, actor = current_step.get(), self._actor
+        step.claim(("receive from", self._known(peer)))
+        _, frame = await actor.next_frame((peer,), step.id, kind, source_line(step.line))
+        message: M = actor.open(self, peer, frame, kind, step)
+        return message
 
     async def receive_any(self, peers: Iterable[str], kind: type[M]) -> tuple[str, M]:
         """The next message from any of the peers, and its sender. The choice is recorded."""
-        if not (senders := tuple(peers)):
-            raise ProtocolError("receive_any needs at least one peer")
-        return await self._receive(senders, kind)
-
-    async def _receive(self, peers: tuple[str, ...], kind: type[M]) -> tuple[str, M]:
+        if isinstance(peers, str) or not (senders := tuple(peers)):
+            raise ProtocolError("receive_any needs a list of one or more peers")
         step, actor = current_step.get(), self._actor
-        for peer in peers:
+        for peer in senders:
             step.claim(("receive from", self._known(peer)))
-        sender, frame = await actor.next_frame(peers, step.id, kind, source_line(step.line))
+        sender, frame = await actor.next_frame(senders, step.id, kind, source_line(step.line))
         return sender, actor.open(self, sender, frame, kind, step)
 
     async def requests(self, kind: type[M]) -> AsyncIterator[tuple[str, M]]:
-        """Serve the others until all have finished, as a dealer does.
+        """Serve the others until all have finished, in a role that `serves` or as a dealer.
 
-        While a request is handled the current step is the one it was sent in, with its random
-        stream at the start: fork that stream by something in the request.
+        While a request is handled the current step is the one it was sent in. `me.random` then
+        depends on that step and on how many requests the sender has made in it, and not on the
+        sender: that is how two parties are dealt correlated values. For independent ones, fork it.
         """
         actor, home = self._actor, current_step.get()
-        clients = [name for name in self.roles if name != self.name]
+        clients = [name for name, role in self.roles.items() if role not in actor.servers]
+        made: Counter[tuple[str, str]] = Counter()
         while clients:
-            sender, frame = await actor.next_frame(clients, None, kind, "")
-            if frame.kind == Finished.__name__:
+            sender, frame = await actor.next_frame(clients, None, kind, source_line(home.line))
+            if frame.kind == Finished.__name__ and not frame.step:
                 clients.remove(sender)
                 continue
             step = Step(frame.step, "", 0)
+            if earlier := made[sender, frame.step]:
+                step.random = actor.stream(step).fork(f"#request {earlier + 1}")
+            made[sender, frame.step] += 1
             current_step.set(step)
             yield sender, actor.open(self, sender, frame, kind, step)
         current_step.set(home)
@@ -125,14 +132,17 @@ class Party:
     def random(self) -> Random:
         """The current step's private stream, and the only source of randomness."""
         step = current_step.get()
-        with suppress(RuntimeError):  # a thread of `compute` works for the task that awaits it
-            step.claim(("draw from", "me.random"))
+        step.claim(("draw from", "me.random"))
         return self._actor.stream(step)
 
     def coins(self, name: str) -> Random:
         """Randomness that is part of the specification: `world.coins(me.name, name)`."""
         actor = self._actor
-        return actor.coins.setdefault(name, Random(actor.seeds.coins).fork(name))
+        if name not in actor.coins:
+            actor.coins[name] = Random(actor.seeds.coins).fork(name), Step("", "", 0)
+        stream, guard = actor.coins[name]
+        guard.claim(("toss the coins", name), advice="give each task coins of its own")
+        return stream
 
     def key_random(self) -> Random:
         """A fresh stream for making one key pair. An audit holds it fixed across replays."""

@@ -12,7 +12,7 @@ import numpy as np
 def plain(value: Any) -> Any:
     """Numbers, text, lists and maps with text keys. Equal values give equal results."""
     if isinstance(value, np.ndarray | np.generic):
-        return plain(value.tolist()) if value.dtype == object else value.tolist()
+        return value.tolist() if value.dtype.kind in "biufU" else plain(value.tolist())
     if value is None or isinstance(value, bool | int | float | str):
         return value
     if isinstance(value, list | tuple):
@@ -21,7 +21,7 @@ def plain(value: Any) -> Any:
         return {str(plain(key)): plain(item) for key, item in value.items()}
     if isinstance(value, Set):
         return [plain(item) for item in sorted(value, key=_set_order)]
-    if isinstance(value, bytes):
+    if isinstance(value, bytes | bytearray):
         return value.hex()
     if isinstance(value, numbers.Integral):
         return int(value)
@@ -33,7 +33,12 @@ def plain(value: Any) -> Any:
         return {f.name: plain(getattr(value, f.name)) for f in dataclasses.fields(value)}
     if hasattr(value, "to_dict"):
         return plain(value.to_dict())
-    return plain(vars(value)) if " at 0x" in str(value) else str(value)
+    if " at 0x" not in (text := str(value)):
+        return text
+    # A default repr holds an address, which no replay would repeat.
+    slots = (name for kind in type(value).__mro__ for name in getattr(kind, "__slots__", ()))
+    names = [*getattr(value, "__dict__", ()), *(n for n in slots if not n.startswith("__"))]
+    return {name: plain(getattr(value, name, None)) for name in names}
 
 
 def to_json(value: Any) -> bytes:

@@ -27,7 +27,6 @@ class Role:
     holds: Domain | Callable[[Any], Domain] | None
     fewest: int
     most: int
-    serves: bool = False
 
     def domain(self, params: Any) -> Domain | None:
         return (
@@ -46,6 +45,8 @@ class Protocol:
     def __init__(self, name: str, *, params: type = Params, summary: str = "") -> None:
         self.name, self.params_type, self.summary = name, params, summary
         self.roles: dict[str, Role] = {}
+        self.servers = frozenset({DEALER})
+        """The roles that serve requests."""
         self.disclosures: list[Disclosure] = []
         self.attacks: list[Callable[..., Any]] = []
         self.specification: Callable[[World], Mapping[str, Any]] | None = None
@@ -76,7 +77,8 @@ class Protocol:
                 raise ProtocolError(f"role {name!r} must be an `async def` function")
             fewest = count or int(many) or 1
             most = MAX_PARTIES if many else fewest
-            self.roles[name] = Role(name, behaviour, holds, fewest, most, serves)
+            self.roles[name] = Role(name, behaviour, holds, fewest, most)
+            self.servers = self.servers | {name} if serves else self.servers - {name}
             return behaviour
 
         return register
@@ -132,9 +134,6 @@ class Protocol:
 
     def domain(self, role: str, params: Any) -> Domain | None:
         return self.roles[role].domain(params) if role in self.roles else None
-
-    def serves(self, role: str) -> bool:
-        return self.roles[role].serves if role in self.roles else role == DEALER
 
     def check_roles(self, roles: Mapping[str, str]) -> None:
         """Refuse a cast of parties that this protocol cannot run with."""

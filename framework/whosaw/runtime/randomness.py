@@ -72,6 +72,7 @@ class Random:
     def integers(self, low: int, high: int, shape: Shape) -> NDArray[Any]: ...
     def integers(self, low: int, high: int, shape: Shape | None = None) -> int | NDArray[Any]:
         """Uniform from `low` to `high`, both included."""
+        low, high = operator.index(low), operator.index(high)
         if shape is None:
             return low + self.below(high - low + 1)
         offsets = self.below(high - low + 1, shape)
@@ -79,11 +80,13 @@ class Random:
         return np.asarray((offsets if fits else offsets.astype(object)) + low)
 
     def bytes(self, count: int) -> builtins.bytes:
-        return self._drawn(256, builtins.bytes(self._fresh(count)))
+        return self._drawn(256, builtins.bytes(self._fresh(_count(count))))
 
     def words(self, shape: Shape, dtype: DTypeLike = np.uint64) -> NDArray[Any]:
         """An array that is uniform on the whole of an unsigned type."""
         kind = np.dtype(dtype)
+        if kind.kind != "u":
+            raise ValueError(f"words are of an unsigned type, not {kind}")
         values = np.frombuffer(self._fresh(_count(shape) * kind.itemsize), kind)
         return self._drawn(1 << 8 * kind.itemsize, values.reshape(shape))
 
@@ -116,8 +119,10 @@ class Random:
     def _by_rejection(self, bound: int, count: int) -> NDArray[Any]:
         mask = np.uint64((1 << (bound - 1).bit_length()) - 1)
         values = np.frombuffer(self._fresh(8 * count), np.uint64) & mask
+        # Retries take a stream of their own, so that their number does not renumber later draws.
+        retries = Random(self._key + self._count.to_bytes(8))
         while bound & (bound - 1) and (again := np.flatnonzero(values >= bound)).size:
-            values[again] = np.frombuffer(self._fresh(8 * again.size), np.uint64) & mask
+            values[again] = retries.words(again.size) & mask
         return values.view(np.int64) if bound <= 1 << 63 else values
 
     def _fresh(self, size: int) -> bytearray | memoryview:
@@ -139,4 +144,7 @@ class Random:
 
 
 def _count(shape: Shape) -> int:
-    return math.prod(shape) if isinstance(shape, Sequence) else int(shape)
+    axes = shape if isinstance(shape, Sequence) else (shape,)
+    if any(axis < 0 for axis in axes):
+        raise ValueError(f"a shape cannot be negative: {shape}")
+    return math.prod(map(operator.index, axes))

@@ -2,13 +2,14 @@
 
 import os
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from whosaw.runtime.actor import Actor, Progress, Seeds, no_progress
 from whosaw.runtime.engine import play_all
-from whosaw.runtime.errors import RunFailed
+from whosaw.runtime.errors import RunFailed, WhosawError
 from whosaw.runtime.loading import fingerprint
 from whosaw.runtime.memory import MemoryNetwork
 from whosaw.runtime.protocol import Protocol
@@ -82,16 +83,21 @@ async def run_world(
     }
     try:
         outputs = await play_all(protocol, world, network, actors)
+        for name, output in outputs.items():
+            try:
+                recorders[name].finish(output)
+            except (OSError, TypeError, ValueError, RecursionError) as error:
+                raise RunFailed(f"cannot save {name}'s output: {error}", party=name) from error
+            del recorders[name]
     except BaseException as error:
-        culprit = error.party if isinstance(error, RunFailed) else None
+        culprit = error.party if isinstance(error, WhosawError) else None
         for name, recorder in recorders.items():
-            if name == culprit:
-                recorder.fail(str(error).partition("\n")[0])
-            else:
-                recorder.stop(culprit)
+            with suppress(OSError):  # a full disk must not hide the error that it caused
+                if name == culprit:
+                    recorder.fail(str(error).partition("\n")[0])
+                else:
+                    recorder.stop(culprit)
         raise
-    for name, recorder in recorders.items():
-        recorder.finish(outputs[name])
     return Run(
         outputs=outputs,
         rounds=max(actor.rounds for actor in actors.values()),

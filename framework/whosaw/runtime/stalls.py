@@ -30,7 +30,8 @@ def waits(actors: Iterable[Actor], finished: set[str], parties: trio.Nursery) ->
         name, mailbox = actor.name, actor.transport.mailbox
         lines = [f"{name} has finished"] if name in finished else []
         for wait in mailbox.waits.values():
-            place = "" if wait.step is None else f" {in_step(wait.step)} at {wait.line}"
+            place = "" if wait.step is None else f" {in_step(wait.step)}"
+            place += f" at {wait.line}" if wait.line else ""
             lines.append(f"{name} waits for {wait.kind} from {' or '.join(wait.peers)}{place}")
         for task in _family([roots[name]] if name in roots else []):
             if task not in mailbox.waits and _waits_for_a_task(task) and not task.child_nurseries:

@@ -12,6 +12,7 @@ from whosaw.runtime.randomness import Random
 STEP_OF_ERROR = "whosaw_step"
 """The attribute on which an exception carries the innermost step that it left."""
 
+_ADVICE = "give each task a step with a name of its own"
 _ESCAPES = str.maketrans({"%": "%25", "/": "%2F", "#": "%23"})
 
 
@@ -32,22 +33,24 @@ class Step:
         self._users: dict[Hashable, Task] = {}
 
     def child(self, name: str, line: str) -> "Step":
-        if not name:
-            raise ProtocolError("a step needs a name")
+        if not (name and isinstance(name, str)):
+            raise ProtocolError("a step needs a name, as text")
         self.claim(("open the step", name))
         occurrence = self._occurrences[name] = self._occurrences.get(name, 0) + 1
         label = name.translate(_ESCAPES) + (f"#{occurrence}" if occurrence > 1 else "")
         return Step(f"{self.id}/{label}" if self.id else label, line, self.round)
 
-    def claim(self, use: tuple[str, str]) -> None:
-        task = current_task()
+    def claim(self, use: tuple[str, str], advice: str = _ADVICE) -> None:
+        try:
+            task = current_task()
+        except RuntimeError:  # a thread of `compute` works for the task that awaits it
+            return
         previous = self._users.get(use)
         if previous is task:
             return
         if previous is not None and _concurrent(previous, task):
             raise ProtocolError(
-                f"two concurrent tasks {use[0]} {use[1]!r} in one step, so their order is left to "
-                "chance; give each task a step with a name of its own"
+                f"two concurrent tasks {use[0]} {use[1]!r}, in an order left to chance; {advice}"
             )
         self._users[use] = task
 

@@ -9,7 +9,8 @@ class Transport(ABC):
     """One party's end of a network.
 
     An implementation hands each frame, once, to the addressee's `mailbox.deliver`, and keeps the
-    order of frames that share a sender and a step. It need keep no other order.
+    order of frames that share a sender and a step. It need keep no other order. A party may send
+    to itself. `whosaw.testing.check_transport` tests all this.
     """
 
     def __init__(self) -> None:

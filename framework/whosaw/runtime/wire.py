@@ -8,6 +8,8 @@ its sign.
 import math
 import struct
 from collections.abc import Mapping
+from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -15,20 +17,32 @@ import numpy as np
 from msgspec.msgpack import Ext
 from numpy.typing import NDArray
 
-MAX_DEPTH = 64
+MAX_DEPTH = 200
+TOO_DEEP = f"it is nested more than {MAX_DEPTH} deep"
 
-_NATURAL, _NEGATIVE, _ARRAY = 1, 2, 3
+_NATURAL, _NEGATIVE, _ARRAY, _PADDED_TEXT = 1, 2, 3, 4
+_PADDING = b"\xff"  # which UTF-8 never uses
+_MAX_EXTENT = 1 << 34  # of an array's axes multiplied, an empty one counting as 1
 _ARRAY_HEAD = struct.Struct("<cIB")  # numpy's kind, bytes an element, axes
 
 
-def word_width(magnitude: int) -> int:
-    return (magnitude.bit_length() + 63) // 64 * 8 or 8
+def word_width(value: int) -> int:
+    return (value.bit_length() + 63) // 64 * 8 or 8
 
 
 def pack_int(value: int, width: int | None = None) -> Ext:
-    magnitude = abs(value)
-    data = magnitude.to_bytes(width or word_width(magnitude), "little")
+    data = abs(value).to_bytes(width or word_width(value), "little")
     return Ext(_NEGATIVE if value < 0 else _NATURAL, data)
+
+
+def pack_text(text: str, width: int) -> Ext:
+    return Ext(_PADDED_TEXT, text.encode().ljust(width, _PADDING))
+
+
+def holds_integers(array: NDArray[Any]) -> bool:
+    if array.dtype != object:
+        return array.dtype.kind in "iu"
+    return all(hasattr(value, "__index__") for value in array.flat)
 
 
 def pack_array(array: NDArray[Any], width: int | None = None) -> Ext:
@@ -39,7 +53,7 @@ def pack_array(array: NDArray[Any], width: int | None = None) -> Ext:
         body = np.packbits(array, axis=None)
     elif kind in "iuf":
         body = np.ascontiguousarray(array, array.dtype.newbyteorder("<")).reshape(-1).view(np.uint8)
-    elif kind == "O" and all(hasattr(value, "__index__") for value in array.flat):
+    elif holds_integers(array):
         values = [int(value) for value in array.flat]
         size = width or word_width(max(map(abs, values), default=0))
         body = b"".join(
@@ -62,10 +76,38 @@ def pack(value: Any, *, compact: bool = False) -> Any:
     if isinstance(value, list | tuple):
         return [pack(item, compact=compact) for item in value]
     if isinstance(value, Mapping):
-        return {key: pack(item, compact=compact) for key, item in value.items()}
+        return {_key(key, compact): pack(item, compact=compact) for key, item in value.items()}
     if hasattr(value, "__index__"):
         return int(value) if compact and abs(value) < 1 << 63 else pack_int(int(value))
     raise ValueError(f"a {type(value).__name__} is not plain data")
+
+
+@dataclass(eq=False)
+class _Key:
+    """Lets an extension type, which has no hash, be the key of a map."""
+
+    packed: Ext
+
+
+def _key(key: Any, compact: bool) -> Any:
+    if isinstance(key, tuple):
+        return tuple(_key(part, compact) for part in key)
+    packed = pack(key, compact=compact)
+    return _Key(packed) if isinstance(packed, Ext) else packed
+
+
+def too_deep(tree: Any) -> bool:
+    level = [tree] if type(tree) in (list, dict) else []
+    for _ in range(MAX_DEPTH):
+        level = [
+            item
+            for branch in level
+            for item in (branch.values() if type(branch) is dict else branch)
+            if type(item) is list or type(item) is dict
+        ]
+        if not level:
+            return False
+    return True
 
 
 def unpack_extension(code: int, data: bytes | memoryview) -> Any:
@@ -73,6 +115,8 @@ def unpack_extension(code: int, data: bytes | memoryview) -> Any:
         return int.from_bytes(data, "little")
     if code == _NEGATIVE:
         return -int.from_bytes(data, "little")
+    if code == _PADDED_TEXT:
+        return bytes(data).rstrip(_PADDING).decode()
     if code != _ARRAY:
         raise ValueError(f"unknown extension type {code}")
     try:
@@ -85,6 +129,8 @@ def unpack_extension(code: int, data: bytes | memoryview) -> Any:
 
 def _unpack_array(kind: str, size: int, shape: tuple[int, ...], body: bytes | memoryview) -> Any:
     count = math.prod(shape)
+    if math.prod(filter(None, shape)) > _MAX_EXTENT:
+        raise ValueError(f"an array of shape {shape} is too large")
     if kind == "b" and len(body) == -(-count // 8):
         return np.unpackbits(np.frombuffer(body, np.uint8), count=count).view(bool).reshape(shape)
     if kind in "iuf" and len(body) == count * size:
@@ -98,13 +144,19 @@ def _unpack_array(kind: str, size: int, shape: tuple[int, ...], body: bytes | me
     raise ValueError(f"an array of shape {shape} came with {len(body)} bytes")
 
 
-encode = msgspec.msgpack.Encoder().encode
+_encoder = msgspec.msgpack.Encoder(enc_hook=attrgetter("packed"))
+encode, encode_into = _encoder.encode, _encoder.encode_into
 _decode = msgspec.msgpack.Decoder(ext_hook=unpack_extension).decode
 
 
 def decode(payload: bytes) -> Any:
     """Plain data from bytes, or a ValueError."""
     try:
-        return _decode(payload)
-    except (msgspec.DecodeError, RecursionError, TypeError) as error:
+        tree = _decode(payload)
+    except RecursionError:
+        raise ValueError(TOO_DEEP) from None
+    except (msgspec.DecodeError, TypeError, OverflowError) as error:
         raise ValueError(f"malformed bytes: {error}") from error
+    if len(payload) > MAX_DEPTH and too_deep(tree):
+        raise ValueError(TOO_DEEP)
+    return tree

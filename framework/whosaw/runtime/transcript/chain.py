@@ -34,8 +34,8 @@ class ChainWriter:
     """Hands each record to the system at once, so that a killed process loses none."""
 
     def __init__(self, file: Path) -> None:
-        self._file = create_private(file)
-        self._head = b""
+        self._path, self._head = file, b""
+        self._file: IO[bytes] | None = create_private(file)
 
     def append(self, record: Record) -> None:
         if len(payload := getattr(record, "payload", None) or b"") > PART_SIZE:
@@ -43,14 +43,20 @@ class ChainWriter:
             for start in leading:
                 self.append(Part(payload[start : start + PART_SIZE]))
             record = msgspec.structs.replace(record, payload=payload[last:])
-        body = memoryview(wire.encode(record))[:-HASH_SIZE]
-        self._head = _link(self._head, body)
-        self._file.write(body)
-        self._file.write(self._head)
-        self._file.flush()
+        # The buffer holds the previous hash, then the record, whose last bytes take the new one.
+        buffer = bytearray(self._head)
+        wire.encode_into(record, buffer, -1)
+        start, view = len(self._head), memoryview(buffer)
+        view[-HASH_SIZE:] = self._head = sha256(view[:-HASH_SIZE]).digest()
+        self._file = file = self._file or self._path.open("ab")
+        while start < len(buffer):
+            start += os.write(file.fileno(), view[start:])
 
     def close(self) -> None:
-        self._file.close()
+        """Give up the file's descriptor. A later record opens it again."""
+        if self._file is not None:
+            self._file.close()
+            self._file = None
 
 
 class ChainReader:
@@ -69,7 +75,9 @@ class ChainReader:
         for raw in self._checked():
             try:
                 record = decoder.decode(raw) if self.record else self._read_header(raw)
-            except (msgspec.DecodeError, RecursionError) as error:
+            except BadInput:
+                raise
+            except (ValueError, RecursionError) as error:
                 raise self.damaged(f"not a record of this format: {error}") from None
             if isinstance(record, Part):
                 parts.append(record.payload)
@@ -90,6 +98,8 @@ class ChainReader:
         return msgspec.msgpack.decode(raw, type=self._header, ext_hook=wire.unpack_extension)
 
     def _checked(self) -> Iterator[bytes]:
+        if self.file.exists() and not self.file.is_file():  # a pipe would block for ever
+            raise BadInput("this is not an ordinary file", file=self.file)
         try:
             scanned, data = self.file.open("rb"), self.file.open("rb")
         except OSError as error:
@@ -105,14 +115,9 @@ class ChainReader:
                 except (ValueError, msgpack.UnpackException):
                     raise self.damaged("the bytes here are not a record") from None
                 raw = data.read(scanner.tell() - self.offset)
-                head = _link(head, memoryview(raw)[:-HASH_SIZE])
-                if head != raw[-HASH_SIZE:]:
+                digest = sha256(head)
+                digest.update(memoryview(raw)[:-HASH_SIZE])
+                if (head := digest.digest()) != raw[-HASH_SIZE:]:
                     raise self.damaged("the hash does not match, so this record was changed")
                 yield raw
                 self.record, self.offset = self.record + 1, self.offset + len(raw)
-
-
-def _link(head: bytes, body: memoryview) -> bytes:
-    digest = sha256(head)
-    digest.update(body)
-    return digest.digest()

@@ -1,5 +1,6 @@
 """The hash chain of each channel, on which a sender and its receiver must agree."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from hashlib import sha256
 
@@ -13,6 +14,12 @@ class _Channel:
     size: int = 0
     head: bytes = bytes(32)
 
+    def count(self, size: int, head: bytes) -> int:
+        self.messages += 1
+        self.size += size
+        self.head = head
+        return self.messages - 1
+
 
 class Channels:
     """One party's channels in one direction.
@@ -21,22 +28,18 @@ class Channels:
     """
 
     def __init__(self) -> None:
-        self._channels: dict[tuple[str, str], _Channel] = {}
+        self._channels: dict[tuple[str, str], _Channel] = defaultdict(_Channel)
 
     def extend(self, peer: str, frame: Frame) -> tuple[int, bytes]:
         """The frame's sequence number, and the chain's new head."""
-        channel = self._channel(peer, frame.step)
+        channel = self._channels[peer, frame.step]
         digest = sha256(channel.head + frame.kind.encode() + b"\0")
         digest.update(frame.payload)
-        return self.assume(peer, frame.step, len(frame.payload), digest.digest()), channel.head
+        return channel.count(len(frame.payload), digest.digest()), channel.head
 
     def assume(self, peer: str, step: str, size: int, head: bytes) -> int:
         """Count a message of which only the digest is known. Returns its sequence number."""
-        channel = self._channel(peer, step)
-        channel.messages += 1
-        channel.size += size
-        channel.head = head
-        return channel.messages - 1
+        return self._channels[peer, step].count(size, head)
 
     def heads(self, peer: str) -> dict[str, tuple[int, bytes]]:
         """The count and the head of each step's channel with one peer."""
@@ -56,7 +59,3 @@ class Channels:
             )
             for peer, steps in by_peer.items()
         }
-
-    def _channel(self, peer: str, step: str) -> _Channel:
-        key = peer, step
-        return self._channels.get(key) or self._channels.setdefault(key, _Channel())

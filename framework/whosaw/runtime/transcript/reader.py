@@ -73,7 +73,7 @@ class Transcript:
             opened = [(record, wire.decode(record.payload)) for record in records]
         except ValueError as error:
             raise VerificationFailed(f"{file}: {error}") from None
-        values = {r.key: value for r, value in opened if isinstance(r, SecretValue)}
+        values: dict[Any, Any] = {r.key: value for r, value in opened if isinstance(r, SecretValue)}
         notes = [(r.step, r.label, value) for r, value in opened if isinstance(r, SecretNote)]
         if None not in values:
             raise VerificationFailed(f"{file} is cut off before the input")
@@ -110,6 +110,7 @@ def open_transcripts(target: Path) -> list[Transcript]:
     transcripts = [Transcript(file) for file in transcript_files(target)]
     first = transcripts[0].header
     agreed = first.run, first.scenario, first.fingerprint
+    seen: dict[str, Transcript] = {}
     for other in transcripts:
         if (other.header.run, other.header.scenario, other.header.fingerprint) != agreed:
             raise VerificationFailed(
@@ -117,6 +118,8 @@ def open_transcripts(target: Path) -> list[Transcript]:
             )
         if other.party not in first.scenario.roles:
             raise VerificationFailed(f"{other.file} is of a party that its scenario lacks")
+        if (twin := seen.setdefault(other.party, other)) is not other:
+            raise VerificationFailed(f"{other.file} and {twin.file} are both {other.party}'s")
     return sorted(
         transcripts, key=lambda transcript: [*first.scenario.roles].index(transcript.party)
     )

@@ -12,6 +12,7 @@ from whosaw.runtime.mailbox import Frame, Wait
 from whosaw.runtime.params import parse_params
 from whosaw.runtime.protocol import Protocol
 from whosaw.runtime.steps import in_step
+from whosaw.runtime.transcript.chain import Damaged
 from whosaw.runtime.transcript.channels import Channels
 from whosaw.runtime.transcript.reader import Secret, Transcript, frame_of
 from whosaw.runtime.transcript.records import End, Received, Sent
@@ -83,8 +84,8 @@ class Playback(Transport):
             raise VerificationFailed(f"the replay of {self._party} gives another output")
 
     def _missing(self, what: str) -> VerificationFailed:
-        assert self.end is not None
-        return VerificationFailed(f"no {what} is recorded; {describe_end(self._party, self.end)}")
+        ending = describe_end(self._party, self.end) if self.end else "the transcript is damaged"
+        return VerificationFailed(f"no {what} is recorded; {ending}")
 
 
 def recorded_world(protocol: Protocol, transcript: Transcript, secrets: dict[str, Secret]) -> World:
@@ -121,6 +122,8 @@ async def replay_party(
     try:
         output = await play(protocol, recorded_world(protocol, transcript, {party: secret}), actor)
     except RunFailed as error:
+        if isinstance(error.__cause__, Damaged):  # the file's fault, and none of the protocol's
+            raise error.__cause__ from None
         raise VerificationFailed(f"replaying {file}: {error}") from error
     playback.finish(output)
     return Replayed(party, output, actor.messages_sent)

@@ -1,5 +1,6 @@
 """Records one party's run in its transcript, its secret and its output file."""
 
+from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, Literal
@@ -37,7 +38,7 @@ class Recorder(Journal):
         self._sent, self._received = Channels(), Channels()
         self._secret = ChainWriter(folder / f"{header.party}.secret")
         self._secret.append(SecretHeader(VERSION, header.run, header.party, seed))
-        self._keep(None, dumped_input)
+        self._keep(SecretValue(None, _encoded(dumped_input)))
         self._transcript = ChainWriter(folder / f"{header.party}.transcript")
         params = wire.pack(header.scenario.params, compact=True)
         scenario = msgspec.structs.replace(header.scenario, params=params)
@@ -55,32 +56,35 @@ class Recorder(Journal):
         size = len(frame.payload)
         event = Received(frame.step, peer, seq, frame.kind, size, frame.round, line, digest)
         if self._digests_only:
-            event.fields = tally(wire.decode(frame.payload))
+            with suppress(ValueError):  # the party is about to refuse it, and say why
+                event.fields = tally(wire.decode(frame.payload))
         else:
             event.payload = frame.payload
         self._transcript.append(event)
 
     def made_key(self, step: str, public_id: str, material: Any) -> None:
-        self._keep(public_id, material)
+        self._keep(SecretValue(public_id, _encoded(material)))
         self._transcript.append(Key(step, public_id))
 
     def kept(self, step: str, label: str, value: Any) -> None:
-        self._secret.append(SecretNote(step, label, wire.encode(wire.pack(value, compact=True))))
+        self._keep(SecretNote(step, label, _encoded(value)))
 
     def finish(self, output: Any) -> None:
+        text, digest = to_json(output), output_digest(output)
         with create_private(self._output_file) as file:
-            file.write(to_json(output) + b"\n")
-        self._end("finished", "", output_digest(output))
+            file.write(text + b"\n")
+        self._end("finished", "", digest)
 
     def fail(self, cause: str) -> None:
-        self._end("failed", cause, None)
+        self._end("failed", cause.encode(errors="replace").decode(), None)
 
     def stop(self, by: str | None) -> None:
         """End for a cause outside this party. Another party's error is not ours to keep."""
         self._end("stopped", by or "", None)
 
-    def _keep(self, key: str | None, value: Any) -> None:
-        self._secret.append(SecretValue(key, wire.encode(wire.pack(value, compact=True))))
+    def _keep(self, record: SecretValue | SecretNote) -> None:
+        self._secret.append(record)
+        self._secret.close()  # it is seldom written, and a run may have a thousand parties
 
     def _end(
         self, outcome: Literal["finished", "failed", "stopped"], cause: str, output: bytes | None
@@ -89,4 +93,7 @@ class Recorder(Journal):
             End(outcome, cause, output, self._sent.links(), self._received.links())
         )
         self._transcript.close()
-        self._secret.close()
+
+
+def _encoded(value: Any) -> bytes:
+    return wire.encode(wire.pack(value, compact=True))
