@@ -139,7 +139,7 @@ class Party:
         """Randomness that is part of the specification: `world.coins(me.name, name)`."""
         actor = self._actor
         if name not in actor.coins:
-            actor.coins[name] = Random(actor.seeds.coins).fork(name), Step("", "", 0)
+            actor.coins[name] = Random(actor.seeds.coins, path="coins").fork(name), Step("", "", 0)
         stream, guard = actor.coins[name]
         guard.claim(("toss the coins", name), advice="give each task coins of its own")
         return stream
@@ -149,7 +149,7 @@ class Party:
         step = current_step.get()
         step.claim(("make", "key pairs"))
         step.keys_made += 1
-        return Random(self._actor.seeds.keys).fork(f"{step.id}|{step.keys_made}")
+        return Random(self._actor.seeds.keys, path="keys").fork(f"{step.id}|{step.keys_made}")
 
     def keep_key(self, public_id: str, material: Any) -> None:
         """Record a private key, as plain data, so that audits open what this party could."""

@@ -4,6 +4,7 @@ import builtins
 import math
 import operator
 from collections.abc import Callable, MutableSequence, Sequence
+from contextvars import ContextVar
 from hashlib import sha256, shake_256
 from typing import Any, TypeVar, overload
 
@@ -17,6 +18,10 @@ Shape = int | tuple[int, ...]
 
 Tap = Callable[[tuple[str, int], int, Any], Any]
 """Sees each draw's identity, exclusive bound and value, and returns the value to use."""
+
+expansions: ContextVar[Tap | None] = ContextVar("expansions", default=None)
+"""The tap of streams that protocol code makes from a seed. Their paths begin with `EXPANDED`."""
+EXPANDED = "~"
 
 _ZEROS = memoryview(bytes(1 << 16))
 _AES_FROM = 2048  # bytes; below this, setting AES up costs more than SHAKE does
@@ -38,6 +43,8 @@ class Random:
 
     def __init__(self, seed: builtins.bytes, *, tap: Tap | None = None, path: str = "") -> None:
         self._key = seed if len(seed) == 32 else derive(seed, "")
+        if tap is None and not path and (tap := expansions.get()):
+            path = EXPANDED + self._key.hex()
         self._tap, self._path = tap, path
         self._count = 0
 
