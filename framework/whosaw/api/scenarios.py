@@ -7,11 +7,11 @@ from typing import Any, TypedDict
 
 import msgspec
 
-from whosaw.runtime.errors import BadInput
+from whosaw.runtime.errors import BadInput, unknown
 from whosaw.runtime.loading import installed_names, load_protocol, names_a_file
 from whosaw.runtime.protocol import Protocol
 from whosaw.runtime.world import World
-from whosaw.scenario.scenario import Inputs, Scenario, cast
+from whosaw.scenario.scenario import Inputs, Scenario, cast, check_accepted
 
 Source = Scenario | Protocol | Path | str
 
@@ -29,8 +29,10 @@ def scenario_from(source: Source, inputs: Inputs | World, options: ScenarioOptio
         scenario = replace(scenario, reference=source)
     elif isinstance(source, Protocol):
         scenario = _from_values(source, inputs, options)
+    elif isinstance(source, str) and inputs is not None and not source.endswith(".toml"):
+        raise BadInput(unknown("protocol", source, installed_names()))
     elif inputs is not None or options.keys() & {"roles", "params"}:
-        raise BadInput(f"{source} is no installed protocol, and a scenario has its own inputs")
+        raise BadInput("a scenario has its own inputs, roles and parameters")
     elif isinstance(source, Scenario):
         scenario = source
     else:
@@ -38,7 +40,12 @@ def scenario_from(source: Source, inputs: Inputs | World, options: ScenarioOptio
 
         scenario = load_scenario(Path(source))
     changes = {key: value for key, value in options.items() if key in ("coalitions", "accept")}
-    return replace(scenario, policy=msgspec.structs.replace(scenario.policy, **changes))
+    if isinstance(changes.get("accept"), str):
+        raise BadInput("`accept` is a list of names of disclosures")
+    policy = msgspec.structs.replace(scenario.policy, **changes)
+    if "accept" in changes:
+        check_accepted(scenario.protocol, policy)
+    return replace(scenario, policy=policy)
 
 
 def _from_values(protocol: Protocol, inputs: Inputs | World, options: ScenarioOptions) -> Scenario:

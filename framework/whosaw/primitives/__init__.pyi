@@ -1,3 +1,6 @@
+from .aggregation import Masked as Masked
+from .aggregation import aggregate as aggregate
+from .aggregation import mask_pairwise as mask_pairwise
 from .ot import ObliviousTransfer as ObliviousTransfer
 from .ot import oblivious_transfer as oblivious_transfer
 from .paillier import Encrypted as Encrypted

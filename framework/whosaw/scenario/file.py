@@ -104,16 +104,16 @@ class ScenarioFile:
                     value = self._input(name, parsed, (files or {}).get(name))
                 with _users_code("parties", name, "holds"):
                     inputs[name] = self.protocol.check_input(name, roles[name], value, parsed)
-        held = {name: value for name, value in inputs.items() if value is not None}
-        return Scenario(
-            protocol=self.protocol,
-            world=World(roles=roles, inputs=held, params=parsed),
-            policy=self.policy,
-            file=self._document.file,
-            reference=self._top.protocol,
-            digests_only=self._top.digests_only,
-            answers=dealt.answers,
-        )
+            held = {name: value for name, value in inputs.items() if value is not None}
+            return Scenario(
+                protocol=self.protocol,
+                world=World(roles=roles, inputs=held, params=parsed),
+                policy=self.policy,
+                file=self._document.file,
+                reference=self._top.protocol,
+                digests_only=self._top.digests_only,
+                answers=dealt.answers,
+            )
 
     def _domain(self, role: str, params: Any) -> Domain | None:
         with _users_code("params"):

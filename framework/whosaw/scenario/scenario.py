@@ -6,11 +6,14 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from whosaw.runtime.disclosures import Disclosure
 from whosaw.runtime.errors import BadInput, unknown
 from whosaw.runtime.protocol import Protocol
 from whosaw.runtime.setting import Policy, Setting
 from whosaw.runtime.world import NETWORK, World, parties_in
+from whosaw.scenario.domains.numbers import Numbers, describe_shape
 from whosaw.scenario.settings import LOG
 
 Inputs = Mapping[str, Any] | Sequence[Any] | None
@@ -28,6 +31,22 @@ class Scenario:
     digests_only: bool = False
     answers: Sequence[Any] | None = field(default=None, repr=False)
     """The true ratings or labels of a held-out test part, in its order, for scoring."""
+
+    def __post_init__(self) -> None:
+        """Refuse now what would otherwise stop the run once it had begun."""
+        first: dict[str, str] = {}
+        for party, value in self.world.inputs.items():
+            other = first.setdefault(role := self.world.roles[party], party)
+            domain = self.protocol.domain(role, self.world.params)
+            if isinstance(domain, Numbers) and domain.same_shape:
+                mine, theirs = (
+                    describe_shape(np.shape(v)) for v in (value, self.world.inputs[other])
+                )
+                if mine != theirs:
+                    cause = (
+                        f"{party} holds {mine} and {other} holds {theirs}; the shapes must agree"
+                    )
+                    raise BadInput(cause, key=("parties", party, "holds"))
 
     @property
     def setting(self) -> Setting:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from whosaw.runtime.domain import Domain
 from whosaw.runtime.errors import BadInput
+from whosaw.scenario.reading.columns import Field
 from whosaw.scenario.reading.options import ReadOptions
 from whosaw.scenario.reading.sheet import Column, Indices, Sheet, sheet_of
 from whosaw.scenario.reading.text import read_sheet
@@ -48,6 +49,26 @@ class Tabular(Domain):
 
     def _parsed(self, options: Mapping[str, Any]) -> ReadOptions:
         return parse_settings(self.options, options, beside=("file", "value"))
+
+
+class Scalar(Tabular):
+    """A domain that can also describe each cell of a column, in a table or a record."""
+
+    @abstractmethod
+    def field(self, name: str) -> Field: ...
+
+    @abstractmethod
+    def from_column(self, column: Column) -> NDArray[Any]: ...
+
+    @abstractmethod
+    def span(self) -> tuple[int, int]:
+        """The least and the greatest of the integers that stand for a cell in a `Grid`."""
+
+    @abstractmethod
+    def from_codes(self, codes: NDArray[Any]) -> NDArray[Any]: ...
+
+    @abstractmethod
+    def to_codes(self, values: NDArray[Any]) -> NDArray[Any]: ...
 
 
 class Divisible(Tabular):

@@ -1,6 +1,6 @@
 """The reader options that stand beside `holds.file`."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 import msgspec
 
@@ -35,3 +35,9 @@ class KeyedOptions(IdOptions, frozen=True, kw_only=True):
 class ListOptions(ReadOptions, frozen=True, kw_only=True):
     column: str | int | None = None
     """The heading, or the number from 1, of the one column to take."""
+
+    def choosing(self, name: str) -> Self:
+        """These options, with `column` given to the field of this name."""
+        if self.column is None:
+            return self
+        return msgspec.structs.replace(self, columns={name: self.column})

@@ -1,7 +1,5 @@
 """A plain list in a file: one value a line, all on one line, or one column of a table."""
 
-import msgspec
-
 from whosaw.scenario.reading.catalogue import Catalogue
 from whosaw.scenario.reading.columns import ID_HEADINGS, Field, fold, pick
 from whosaw.scenario.reading.options import ListOptions
@@ -13,8 +11,6 @@ def single_column(
 ) -> Column:
     field = Field(name, ID_HEADINGS | {fold(name).removesuffix("s")}, catalogue)
     rows = sheet.take(sheet.filled())
-    if options.column is not None:
-        options = msgspec.structs.replace(options, columns={name: options.column})
-    elif len(rows) == 1 and sheet.origin.file and not any(map(field.answers_to, rows.row(0))):
+    if options.column is None and len(rows) == 1 and not any(map(field.answers_to, rows.row(0))):
         return rows.cells()[1]
-    return pick(sheet, [field], options)[name]
+    return pick(sheet, [field], options.choosing(name))[name]

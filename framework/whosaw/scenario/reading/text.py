@@ -44,7 +44,9 @@ def read_sheet(file: Path, options: ReadOptions, *, spaces: bool = True) -> Shee
     if options.comment:
         kept = [not line.lstrip().startswith(options.comment) for line in lines]
         lines, numbers = [line for line, k in zip(lines, kept, strict=True) if k], numbers[kept]
-    separator = options.separator or _sniff(lines, spaces)
+    separator = options.separator or _sniff(
+        lines, _SEPARATORS.replace(options.decimal or ".", ""), spaces
+    )
     seen, origin = Codes(), Origin(file, separator, options.decimal)
     codes: list[int] = []
     ends, lasts = [0], [0]
@@ -71,15 +73,15 @@ def read_sheet(file: Path, options: ReadOptions, *, spaces: bool = True) -> Shee
     )
 
 
-def _sniff(lines: list[str], spaces: bool) -> str:
+def _sniff(lines: list[str], marks: str, spaces: bool) -> str:
     """The separator, or "" if each line is one cell."""
-    marked = re.compile(f"[{_SEPARATORS}]").search
+    marked = re.compile(f"[{marks}]").search
     top = [line.strip() for line in lines[:_SAMPLE_LINES]]
     spaced = sum(" " in line and not marked(line) for line in top)
     sample = list(islice(filter(marked, map(str.strip, lines)), _SAMPLE_LINES))
     if not sample or (spaces and spaced > len(sample)):
         return " " if spaces else ""
-    if len(found := [mark for mark in _SEPARATORS if any(mark in line for line in sample)]) == 1:
+    if len(found := [mark for mark in marks if any(mark in line for line in sample)]) == 1:
         return found[0]
 
     from clevercsv import Detector

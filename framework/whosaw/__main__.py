@@ -1,0 +1,5 @@
+"""`python -m whosaw`."""
+
+from whosaw.cli import main
+
+main()

@@ -1,0 +1,15 @@
+"""Arguments and options that several commands take."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+Recorded = Annotated[
+    Path, Argument(metavar="RUN_DIR|TRANSCRIPT", help="A run's folder, or one party's transcript.")
+]
+Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+ProtocolFile = Annotated[
+    str | None,
+    Option(metavar="FILE.py:NAME", help="The protocol's code, for a run that was made elsewhere."),
+]

@@ -1,0 +1,60 @@
+"""`whosaw run`."""
+
+import sys
+import tempfile
+import time
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from whosaw.cli.options import Json
+from whosaw.report.terminal import emit, tell
+from whosaw.runtime.errors import BadInput, RunFailed
+
+
+def command(
+    scenario: Annotated[Path, Argument(metavar="SCENARIO", help="A scenario file.")],
+    out: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="A new or empty folder. By default one is made under runs/."),
+    ] = None,
+    seed: Annotated[
+        int | None,
+        Option(metavar="N", help="Repeat a run exactly. Whoever guesses N can read all of it."),
+    ] = None,
+    digests_only: Annotated[
+        bool, Option("--digests-only", help="Record no message contents, and give up replay.")
+    ] = False,
+    json: Json = False,
+) -> None:
+    """Run a scenario, and record what each party saw."""
+    from whosaw.api.running import run
+    from whosaw.report.progress import showing_progress
+    from whosaw.report.results import describe_disclosure, describe_run, output_lines, run_json
+    from whosaw.scenario.file import load_scenario
+
+    with redirect_stdout(sys.stderr):  # what a protocol prints is no part of the result
+        loaded = load_scenario(scenario)
+        for disclosure in loaded.unaccepted():
+            tell(f"warning: {describe_disclosure(loaded, disclosure)}")
+        folder, digests = out or fresh_folder(scenario.stem), digests_only or loaded.digests_only
+        try:
+            with showing_progress() as progress:
+                result = run(loaded, out=folder, seed=seed, digests_only=digests, progress=progress)
+        except RunFailed as error:
+            error.args = (f"{error}\nWhat was recorded until then is in {folder}",)
+            raise
+    emit([run_json(loaded, result)] if json else output_lines(result.outputs))
+    tell(describe_run(result))
+
+
+def fresh_folder(name: str) -> Path:
+    runs = Path("runs")
+    try:
+        runs.mkdir(exist_ok=True)
+        prefix = f"{name[:100]}-{time.strftime('%Y%m%d-%H%M%S')}-"
+        return runs / Path(tempfile.mkdtemp(prefix=prefix, dir=runs)).name
+    except OSError as error:
+        raise BadInput(f"{error.strerror}; choose a folder with --out", file=runs) from None
