@@ -113,7 +113,7 @@ def test_neighbouring_slots_are_masked(compute, stand_in):
 def test_only_the_owner_sees_values(stand_in):
     _, ann, bob = round_trip(vector, lambda x: x, stand_in=stand_in)
     assert ann.view()["values"].tolist() == [3, 1, 4, 1, 5, 9]
-    assert bob.view().keys() == {"form", "ciphertexts"}
+    assert bob.view().keys() == {"bounds and packing", "ciphertexts"}
     contents = Encrypted.contents(bob.fields())
     assert (contents.count, len(contents.ciphertexts), [contents.key]) == (6, 2, list(ann.keys))
 

@@ -78,17 +78,30 @@ def other(cast: Party | World, shop: str) -> str:
 
 
 def small_worlds(like: World) -> Any:
-    """A strategy for the same shops and options, with a few users, items and queries."""
+    """A strategy for the same shops and options, with a few users, items and queries.
+
+    Half of the worlds leave the ratings to the domain. In the others a regular has rated most
+    items, and the queries are for a newcomer with a rating or two. Those can change without
+    changing the model, which gives an audit its twins.
+    """
     from hypothesis import strategies as st
 
-    def of_size(size: tuple[int, int]) -> Any:
-        users, items = (list(range(1, count + 1)) for count in size)
-        query = st.tuples(st.sampled_from(users), st.sampled_from(items))
-        return st.lists(query, min_size=1, max_size=2).map(
-            lambda asked: resized({"users": users, "items": items, "queries": asked})
-        )
+    scale = getattr(like.params, "scale", (1, 5))
 
-    def resized(params: dict[str, Any]) -> World:
-        return like.with_params(**params) if like.params else replace(like, params=params)
+    @st.composite
+    def world(draw: st.DrawFn) -> World:
+        users = [1, 2, 3][: draw(st.integers(2, 3))]
+        items = [1, 2, 3, 4][: draw(st.integers(3, 4))]
+        item, rating = st.sampled_from(items), st.sampled_from(scale)
+        asked, inputs = st.sampled_from(users), {}
+        if draw(st.booleans()):
+            asked, usual = st.just(1), draw(rating)
+            for shop in like.parties("shop"):
+                regular = [(2, j, usual) for j in sorted(draw(st.sets(item, min_size=2)))]
+                inputs[shop] = [(1, draw(item), draw(rating)), *regular][draw(st.integers(0, 1)) :]
+        pairs = draw(st.lists(st.tuples(asked, item), min_size=1, max_size=2))
+        params = {"users": users, "items": items, "queries": pairs}
+        resized = like.with_params(**params) if like.params else replace(like, params=params)
+        return resized.with_inputs(inputs)
 
-    return st.sampled_from([(2, 3), (3, 3), (2, 4)]).flatmap(of_size)
+    return world()

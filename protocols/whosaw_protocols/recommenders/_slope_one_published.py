@@ -134,14 +134,14 @@ async def private_preds(
     partial = await decrypted()  # step 5
     me.note(PARTIAL_SUMS, [*asked, held.num[items], held.card[items], partial], keep=True)
     sums += partial
-    await me.send(
-        peer, Sums(crossed.numerators + sums[0], crossed.denominators + sums[1])
-    )  # step 6
+    totals = Sums(crossed.numerators + sums[0], crossed.denominators + sums[1])
+    await me.send(peer, totals)  # step 6
     return sums
 
 
 def encrypt_held(me: Party, key: PaillierKey, held: Deviations, items: Ints) -> HeldDeviations:
-    (most_num, most_card), cells = deviation_bounds(me), np.ix_(items, partners(me, me.name, items))
+    most_num, most_card = deviation_bounds(me)
+    cells = np.ix_(items, partners(me, me.name, items))
     largest = 4 * most_num * len(me.params.items)  # two terms an item, from each of two shops
     return HeldDeviations(
         key.encrypt(held.num[cells].T, bounds=(-most_num, most_num), largest=largest, along=None),

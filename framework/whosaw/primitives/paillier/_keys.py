@@ -190,7 +190,7 @@ class PaillierPublicKey(_Key, WireType, name="paillier-key"):
 
     @classmethod
     def view(cls, fields: dict[str, Any], keys: Mapping[str, Any]) -> Any:
-        return {"key": key_id(fields["modulus"])}
+        return {"modulus": int.from_bytes(fields["modulus"], "little")}
 
 
 class PaillierKey(_Key):

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import Annotated, Any
+from zlib import crc32
 
 import msgspec
 
@@ -68,13 +69,13 @@ class ArrayFields(KeyFields, frozen=True):
         return Contents(math.prod(self.shape), key_id(self.modulus), ciphertexts, faults)
 
     def view(self, keys: Mapping[str, Any]) -> dict[str, Any]:
-        """Values come as integers, in steps of 1/scale."""
+        """Values come as integers, in steps of 1/scale. Metadata is a checksum, to be compared."""
         name = key_id(self.modulus)
         group = _observed(self.n, self.simulated, tuple(keys[name]) if name in keys else None)
         packed = self.packed(group)
         elements = flat(packed.elements)
         form = (name, self.shape, self.layout, self.bounds, self.scale, self.unit, self.foreign)
-        seen: dict[str, Any] = {"form": msgspec.json.encode(form).decode()}
+        seen: dict[str, Any] = {"bounds and packing": crc32(repr(form).encode())}
         if name not in keys:
             modulus = self.n if self.simulated else self.n**2
             return seen | {"ciphertexts": Modular(group.outside(elements), modulus)}
