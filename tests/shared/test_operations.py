@@ -3,6 +3,7 @@
 import decimal
 import math
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 from hypothesis import given, settings
@@ -160,3 +161,44 @@ def test_the_specifications_outside_their_domains():
     assert plain.divide(7, 0, clip=(1, 5)) == 1
     assert all(plain.log(1, fraction=fraction) == 0 for fraction in range(64))
     assert math.isclose(plain.log(np.float32(0.5)), -math.log(2), abs_tol=2**-32)
+
+
+STEPS = [
+    (lambda x, y: x + y, lambda x, y: x + y),
+    (lambda x, y: x[::-1] - y.sum(), lambda x, y: x[::-1] - y.sum()),
+    (lambda x, y: x * -1000.5 + 1, lambda x, y: x * Fraction(-1000.5) + 1),
+    (lambda x, y: x * y, lambda x, y: x * y),
+    (lambda x, y: x.in_ring(1), lambda x, y: x),
+    (lambda x, y: x[:, None].broadcast_to((3, 3)) @ y, lambda x, y: x * y.sum()),
+    (lambda x, y: x < y, lambda x, y: (x < y).astype(int).astype(object)),
+    (lambda x, y: x == y[0], lambda x, y: (x == y[0]).astype(int).astype(object)),
+    (lambda x, y: x.minimum(y), np.minimum),
+    (lambda x, y: x.truncate(), lambda x, y: x // 1),
+    (lambda x, y: x // 7, lambda x, y: x // 7),
+    (
+        lambda x, y: x.divide(y, fraction=1, clip=(-2, 2)),
+        partial(plain.divide, fraction=1, clip=(-2, 2)),
+    ),
+]
+
+
+@every_source
+@few
+@given(
+    st.lists(operands((3,), sizes=(0, 1, 7, 8)), min_size=2, max_size=2),
+    st.lists(
+        st.tuples(st.sampled_from(STEPS), st.integers(1, 2), st.integers(0, 9)),
+        min_size=3,
+        max_size=5,
+    ),
+)
+def test_any_sequence_of_operations(source, inputs, program):
+    async def shared(*arrays):
+        for (step, _), i, j in program:
+            arrays += (await step(arrays[-i], arrays[j % len(arrays)]),)
+        return arrays
+
+    values = [operand.values for operand in inputs]
+    for (_, step), i, j in program:
+        values.append(step(values[-i], values[j % len(values)]))
+    assert_same(opened(shared, inputs, source), values)

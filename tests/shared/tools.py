@@ -19,7 +19,7 @@ every_source = pytest.mark.parametrize("source", ["transfers", "dealer", "stand-
 real_sources = pytest.mark.parametrize("source", ["transfers", "dealer"])
 
 
-def simulation(behaviours, source="transfers", *, seed=b"", journals=None):
+def simulation(behaviours, source="transfers", *, params=None, real=()):
     """A run of one async function of `me` for each party."""
     protocol = Protocol("test")
     for name, behaviour in behaviours.items():
@@ -29,11 +29,10 @@ def simulation(behaviours, source="transfers", *, seed=b"", journals=None):
     )
     return Simulation(
         protocol,
-        World(roles=roles),
-        {name: Seeds.of(seed + name.encode()) for name in roles},
+        World(roles=roles, params=params),
+        {name: Seeds.of(name.encode()) for name in roles},
         network=MemoryNetwork(roles),
-        stand_ins=StandIns(Random(seed)) if source == "stand-in" else None,
-        journals=journals,
+        stand_ins=StandIns(Random(b""), real=real) if source == "stand-in" else None,
     )
 
 

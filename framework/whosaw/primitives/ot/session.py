@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -57,7 +58,7 @@ def blaming(peer: str) -> Iterator[None]:
 async def oblivious_transfer(me: Party, peer: str) -> "ObliviousTransfer":
     """Run the base transfers with `peer`, which makes the same call."""
     transfer = ObliviousTransfer(me, peer)
-    if me.stand_ins is None or not me.stand_ins.covers("ot"):
+    if not _replaced(me, "ot"):
         with me.step(f"base transfers of {' and '.join(transfer.parties)}"):
             await transfer._set_up()
     return transfer
@@ -86,16 +87,8 @@ class ObliviousTransfer:
     async def exchange(self, choices: ArrayLike, offers: int, *, size: int = 16) -> Keys:
         """Choose and offer in one round. Keys have `size` bytes: 1, 2, 4, 8 or 16."""
         me, bits = self.me, np.asarray(choices, np.bool_).reshape(-1)
-        if me.stand_ins is not None and me.stand_ins.covers("ot"):
-            keys = await me.stand_ins.compute(
-                me,
-                "ot",
-                self.parties,
-                bits,
-                lambda inputs, hidden: _ideal(inputs, hidden, size),
-                sizes=len(bits),
-            )
-            return Keys(*keys)
+        if _replaced(me, "ot"):
+            return await self._stand_in("ot", bits, size)
         total = max(len(bits), offers)
         if total <= BATCH:
             return await self._batch(bits, offers, size)
@@ -135,27 +128,52 @@ class ObliviousTransfer:
 
     async def _set_up(self) -> None:
         """Public-key transfers seed one direction, and that direction seeds the other."""
-        me, peer = self.me, self.peer
-        if me.name == self.parties[0]:
-            base = BaseOfferer(me.random)
-            await me.send(peer, Points([base.point]))
-            answers = await self._points(SECURITY)
-            with blaming(peer):
-                self._chooser = Chooser(*await me.compute(base.keys, answers))
+        if self.me.name == self.parties[0]:
+            self._chooser = Chooser(*await self._base_offer())
             self._offerer = await self.wide_offerer(SECURITY)
         else:
-            secret, (point,) = me.random.bits(SECURITY), await self._points(1)
-            with blaming(peer):
-                answers, keys = await me.compute(base_choose, point, secret, me.random)
-            await me.send(peer, Points(answers))
-            self._offerer = Offerer(secret, keys)
+            secret = self.me.random.bits(SECURITY)
+            self._offerer = Offerer(secret, await self._base_choose(secret))
             self._chooser = await self.wide_chooser(SECURITY)
+
+    async def _base_offer(self) -> tuple[list[bytes], list[bytes]]:
+        me = self.me
+        if _replaced(me, "base-ot"):
+            keys = await self._stand_in("base-ot", _NO_CHOICES, 16)
+            return _listed(keys.zero), _listed(keys.one)
+        base = BaseOfferer(me.random)
+        await me.send(self.peer, Points([base.point]))
+        answers = await self._points(SECURITY)
+        with blaming(self.peer):
+            return await me.compute(base.keys, answers)
+
+    async def _base_choose(self, secret: NDArray[np.bool_]) -> list[bytes]:
+        me = self.me
+        if _replaced(me, "base-ot"):
+            return _listed((await self._stand_in("base-ot", secret, 16)).chosen)
+        (point,) = await self._points(1)
+        with blaming(self.peer):
+            answers, keys = await me.compute(base_choose, point, secret, me.random)
+        await me.send(self.peer, Points(answers))
+        return keys
+
+    async def _stand_in(self, name: str, bits: NDArray[np.bool_], size: int) -> Keys:
+        me, ideal = self.me, partial(_ideal, size=size)
+        assert me.stand_ins is not None
+        keys = await me.stand_ins.compute(
+            me, name, self.parties, bits, ideal, broken_by=[self.parties], sizes=len(bits)
+        )
+        return Keys(*keys)
 
     async def _points(self, count: int) -> list[bytes]:
         points = (await self.me.receive(self.peer, Points)).points
         if len(points) != count:
             raise PeerError(f"{self.peer} sent {len(points)} points, not {count}")
         return points
+
+
+def _replaced(me: Party, name: str) -> bool:
+    return me.stand_ins is not None and me.stand_ins.covers(name)
 
 
 def _listed(keys: NDArray[np.uint64]) -> list[bytes]:

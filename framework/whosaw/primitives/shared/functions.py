@@ -70,7 +70,7 @@ async def square_root(x: Secret) -> Secret:
 
     async def real(x: Secret) -> Secret:
         rest = await clip(x, 0, max(0, x.high))
-        root = x.constant(np.full(x.data.shape, 0))
+        root = x.constant(np.full(x.shape, 0))
         for place in reversed(range(high.bit_length())):
             step = (root * 2 + (1 << place)) << place
             rest = (rest - step).within(-step.high, step.high + (2 << 2 * place))

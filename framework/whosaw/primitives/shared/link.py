@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from whosaw.runtime.errors import PeerError
 from whosaw.runtime.messages import Message
 from whosaw.runtime.party import Party
 from whosaw.runtime.world import DEALER
+
+if TYPE_CHECKING:
+    from whosaw.primitives.shared.packed import PackedProducts
 
 T = TypeVar("T")
 Layout = tuple[tuple[int, ...], Any]
@@ -57,6 +60,7 @@ class Link(ABC):
     reads_digits: bool
     """Whether `cross` pays by the bit of x, and so takes narrow shares of it as they are."""
     gates_at_once: int
+    packed: "PackedProducts | None" = None
 
     def __init__(self, me: Party, peer: str) -> None:
         self.me, self.peer, self.parties = me, peer, in_order(me, peer)

@@ -30,8 +30,13 @@ class Pending(Generic[T]):
     def __await__(self) -> Generator[Any, None, T]:
         return self._start().__await__()
 
-    def __bool__(self) -> NoReturn:
-        raise ProtocolError("this result is secret and not yet computed: `await` it, then open it")
+    def _refuse(self, *_: object, **__: object) -> NoReturn:
+        raise ProtocolError("this result is not yet computed: `await` it first")
+
+    __bool__ = __array__ = __getitem__ = _refuse
+
+    def __getattr__(self, name: str) -> NoReturn:
+        raise AttributeError(f"`{name}` needs a result that is not yet computed: `await` it first")
 
 
 class Local:
@@ -63,7 +68,7 @@ class Local:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return self._units.data.shape
+        return self._units.shape
 
     @property
     def ndim(self) -> int:
@@ -80,6 +85,8 @@ class Local:
         return (self[index] for index in range(len(self)))
 
     def __getitem__(self, key: Any) -> Self:
+        if any(isinstance(part, Local) for part in (key if isinstance(key, tuple) else [key])):
+            raise ProtocolError("an index must be public: for shared places use `take`")
         key = deepcopy(key)  # it may be applied again later, in a wider ring
         return self._arranged(lambda data: data[key])
 
@@ -188,8 +195,6 @@ class Local:
 
 def dyadic(values: ArrayLike) -> tuple[Array, int]:
     """Public numbers as units and bits after the point. A float counts at its exact value."""
-    if isinstance(values, Pending) or hasattr(values, "cr_await"):
-        raise ProtocolError("an operand is not yet computed: `await` it first")
     units, denominator = ratio(values)
     if denominator & (denominator - 1):
         raise ProtocolError(

@@ -67,7 +67,7 @@ async def clip(x: Secret, low: int, high: int) -> Secret:
 
 async def tournament(x: Secret, *, places: bool) -> Secret:
     """The greatest along the first axis, or its place, which is the first in a tie."""
-    count, *rest = x.data.shape
+    count, *rest = x.shape
     if not count:
         raise ValueError("an empty axis has no greatest or least value")
     field = x[:, None]
@@ -85,4 +85,4 @@ async def tournament(x: Secret, *, places: bool) -> Secret:
 
 def _known(x: Secret, answer: bool) -> Secret:
     """An answer that the bounds already give."""
-    return Secret(x.link, np.full(x.data.shape, answer and x.link.index == 0), 1, 0, 1)
+    return Secret(x.link, np.full(x.shape, answer and x.link.index == 0), 1, 0, 1)

@@ -137,8 +137,8 @@ def cellwise(function: Callable[..., Any], arguments: int = 1) -> Callable[..., 
 def _fraction(value: Any) -> Fraction:
     if isinstance(value, np.generic):
         value = value.item()
-    if isinstance(value, str | bytes):
-        raise TypeError("expected a number, not text")
+    if not isinstance(value, int | float | Fraction | decimal.Decimal):
+        raise TypeError(f"expected a number, not a {type(value).__name__}")
     return Fraction(value)
 
 

@@ -13,12 +13,14 @@ from whosaw.primitives.shared.secret import (
     extremes,
     linear,
     needed,
+    product_bounds,
     roomy,
     specified,
     weighed,
 )
 
 _TRANSFER = 32  # one transfer takes as long as this many bytes of a stretched row
+_SECONDS_PER_BYTE = 2e-9
 
 
 class Grouping(NamedTuple):
@@ -61,8 +63,9 @@ def ring_dot(x: Array, y: Array, width: int) -> Array:
 
 def dot_public(x: Secret, factor: Array) -> Secret:
     """Local, with bounds as tight as the factor allows."""
-    exact = factor.astype(object)
-    above, below = (np.sum(part(exact, 0), axis=-1) for part in (np.maximum, np.minimum))
+    largest = factor.shape[-1] * max(map(abs, extremes(factor))) * max(1, -x.low, x.high)
+    exact = factor.astype(np.int64 if max(largest, -x.low, x.high) < 1 << 62 else object)
+    above, below = (part(exact, 0).sum(-1, keepdims=True) for part in (np.maximum, np.minimum))
     low, _ = extremes(above * x.low + below * x.high)
     _, high = extremes(above * x.high + below * x.low)
     return linear(lambda width, data: ring_dot(data, factor, width), [x], low, high)
@@ -70,7 +73,7 @@ def dot_public(x: Secret, factor: Array) -> Secret:
 
 async def multiply(x: Secret, y: Secret, bounds: tuple[int, int] | None = None) -> Secret:
     """Cell by cell, in the wider of the factors' rings. The caller vouches for any `bounds`."""
-    low, high = bounds or _corners(x, y)
+    low, high = bounds or product_bounds(x.bounds, y.bounds)
     if x is y:
         low = max(low, 0)
     if all((bit.low, bit.high, bit.width, bit.holder) == (0, 1, 1, None) for bit in (x, y)):
@@ -82,7 +85,13 @@ async def multiply(x: Secret, y: Secret, bounds: tuple[int, int] | None = None) 
 
 async def dot(x: Secret, y: Secret) -> Secret:
     """Summed over the last axis. The long work is done in the narrowest ring that will do."""
-    low, high = (x.data.shape[-1] * end for end in _corners(x, y))
+    low, high = (x.shape[-1] * end for end in product_bounds(x.bounds, y.bounds))
+    for own, other in ((x, y), (y, x)):
+        room = 61 - (x.shape[-1] * max(-other.low, other.high)).bit_length()
+        if needed(low, high) > 64 and own.holder is not None and min(room, x.shape[-1]) >= 16:
+            lower, upper = _cut(own, room)  # so that the long work is done in machine words
+            total = await dot(lower, other) + (await dot(upper, other) << room)
+            return await total.within(low, high).in_ring(roomy(low, high))
     product = await _product("product", x, y, (low, high), ring.container(needed(low, high)))
     return await product.in_ring(roomy(low, high))
 
@@ -104,39 +113,42 @@ async def select(bit: Secret, one: Secret, zero: Secret) -> Secret:
     return (zero + await multiply(bit, one - zero)).within(low, high)
 
 
-def _corners(x: Secret, y: Secret) -> tuple[int, int]:
-    ends = [a * b for a in (x.low, x.high) for b in (y.low, y.high)]
-    return min(ends), max(ends)
+def _cut(x: Secret, bits: int) -> tuple[Secret, Secret]:
+    """The low bits and the rest of an array that has a holder."""
+    upper = Secret(x.link, x.held() >> bits, x.width, x.low >> bits, x.high >> bits, x.holder)
+    return (x - (upper << bits)).within(0, (1 << bits) - 1), upper
 
 
 async def _product(name: str, x: Secret, y: Secret, bounds: tuple[int, int], width: int) -> Secret:
     def specification(a: Array, b: Array) -> Array:
         return ring_dot(a, b, width)
 
-    if x.holder is not None and x.holder == y.holder:
-        data = specification(await x.residues(width), await y.residues(width))
-        return Secret(x.link, data, width, *bounds, x.holder)
-
     async def real(x: Secret, y: Secret) -> Secret:
-        if _cost(y, x, width) < _cost(x, y, width):
-            x, y = y, x
-        return Secret(x.link, await _shares_of_dot(x, y, width), width, *bounds)
+        routes = [(_cost(a, b, width), _shares_of_dot, a, b) for a, b in ((x, y), (y, x))]
+        if (packed := x.link.packed) is not None:
+            per_byte = _SECONDS_PER_BYTE + packed.seconds_per_byte
+            routes += [
+                (packed.seconds(a, b, width) / per_byte, packed.shares_of_dot, a, b)
+                for a, b in ((x, y), (y, x))
+            ]
+        _, route, x, y = min(routes, key=lambda route: route[0])
+        sides = tuple(i for i in (0, 1) if x.holder != 1 - i and y.holder != i)
+        return Secret(x.link, await route(x, y, sides, width), width, *bounds)
 
     return await specified(name, [x, y], bounds, specification, real, width)
 
 
-def _cost(x: Secret, y: Secret, width: int) -> int:
+def _cost(x: Secret, y: Secret, width: int) -> float:
     """Of choosing by the bits of x, in bytes."""
-    cells: int = math.prod(Grouping.of(x.data.shape, y.data.shape).shape) * x.data.shape[-1]
+    cells = math.prod(Grouping.of(x.shape, y.shape).shape) * x.shape[-1]
     bits = max(1, x.need - (x.holder is not None))
     widening = y.data.size * _TRANSFER * (y.holder is None and y.width < width)
     return bits * (x.data.size * _TRANSFER + cells * width // 8) + widening
 
 
-async def _shares_of_dot(x: Secret, y: Secret, width: int) -> Array:
+async def _shares_of_dot(x: Secret, y: Secret, sides: tuple[int, ...], width: int) -> Array:
     """(x_0 + x_1)(y_0 + y_1) is two local terms, and a cross term for each x_i and y_j not 0."""
-    link, axes = x.link, Grouping.of(x.data.shape, y.data.shape)
-    sides = tuple(i for i in (0, 1) if x.holder != 1 - i and y.holder != i)
+    link, axes = x.link, Grouping.of(x.shape, y.shape)
     right = np.ascontiguousarray(axes.right(await y.residues(width)))
     if link.reads_digits:
         digits, weights = await x.digits()

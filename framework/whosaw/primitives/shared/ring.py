@@ -55,7 +55,7 @@ def uniform(random: Random, shape: tuple[int, ...], width: int) -> Array:
     if width == 1:
         return random.bits(shape).view(np.uint8)
     if width > 64:
-        return reduce(random.below(1 << width, shape), width)
+        return from_limbs(random.words((*shape, container(width) // 32), np.uint32), width)
     return reduce(random.words(shape, dtype(width)), width)
 
 
@@ -72,8 +72,19 @@ def from_limbs(limbs: Array, width: int) -> Array:
     """The inverse of `to_limbs`. Limbs may be signed sums whose carries are still due."""
     if width <= 64:
         return reduce(limbs[..., 0], width)
-    places = range(limbs.shape[-1])
-    return reduce(sum(limbs[..., i].astype(object) << 32 * i for i in places), width)
+    if limbs.dtype != np.uint32:
+        limbs = carried(limbs.copy()).astype(np.uint32)
+    cells = np.ascontiguousarray(limbs).reshape(-1).view(f"V{4 * limbs.shape[-1]}").tolist()
+    mask = (1 << width) - 1
+    values = [int.from_bytes(cell, "little") & mask for cell in cells]
+    return np.array(values, object).reshape(limbs.shape[:-1])
+
+
+def carried(limbs: Array) -> Array:
+    """Pass carries upward in place, so that the low 32 bits of each limb are final."""
+    for limb in range(1, limbs.shape[-1]):
+        limbs[..., limb] += limbs[..., limb - 1] >> 32
+    return limbs
 
 
 def limb_layout(width: int) -> tuple[int, np.dtype[Any]]:

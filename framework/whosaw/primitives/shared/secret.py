@@ -62,6 +62,14 @@ class Secret:
         self.recipe: Recipe | None = None
 
     @property
+    def shape(self) -> tuple[int, ...]:
+        return self.data.shape
+
+    @property
+    def bounds(self) -> tuple[int, int]:
+        return self.low, self.high
+
+    @property
     def need(self) -> int:
         return needed(self.low, self.high)
 
@@ -83,8 +91,8 @@ class Secret:
     def __mul__(self, factor: "Array | int") -> "Secret":
         if isinstance(factor, int) and factor == 1:
             return self
-        ends = [a * b for a in (self.low, self.high) for b in extremes(factor)]
-        return linear(lambda width, a: a * ring.reduce(factor, width), [self], min(ends), max(ends))
+        bounds = product_bounds(self.bounds, extremes(factor))
+        return linear(lambda width, data: data * ring.reduce(factor, width), [self], *bounds)
 
     def __neg__(self) -> "Secret":
         return self * -1
@@ -111,7 +119,7 @@ class Secret:
 
     async def in_ring(self, width: int) -> "Secret":
         """The same values in a ring of this width, which must be wide enough for them."""
-        return Secret(self.link, await self.residues(width), width, *self._description)
+        return Secret(self.link, await self.residues(width), width, *self.bounds, self.holder)
 
     async def residues(self, width: int) -> Array:
         """This party's share modulo 2^width."""
@@ -128,6 +136,12 @@ class Secret:
         """
         return self._digits(await self.residues(self.need))
 
+    def held(self) -> Array:
+        """This party's share as plain integers, for an array that has a holder."""
+        if self.holder == self.link.index:
+            return ring.lift(self.data, self.width, self.low, self.high)
+        return np.zeros(self.shape, np.int64)
+
     def _digits(self, residues: Array) -> tuple[Array, list[int]]:
         count = self.need
         subtracts = self.link.index == (self.holder or 0)
@@ -140,15 +154,7 @@ class Secret:
     def _local(self, width: int) -> Array | None:
         if width <= self.width:
             return ring.reduce(self.data, width)
-        if self.holder == self.link.index:
-            return ring.reduce(ring.lift(self.data, self.width, self.low, self.high), width)
-        if self.holder is not None:
-            return np.zeros(self.data.shape, ring.dtype(width))
-        return None
-
-    @property
-    def _description(self) -> tuple[int, int, int | None]:
-        return self.low, self.high, self.holder
+        return None if self.holder is None else ring.reduce(self.held(), width)
 
 
 def extremes(values: Array | int) -> tuple[int, int]:
@@ -157,16 +163,24 @@ def extremes(values: Array | int) -> tuple[int, int]:
     return (int(values.min()), int(values.max())) if values.size else (0, 0)
 
 
+def product_bounds(x: tuple[int, int], y: tuple[int, int]) -> tuple[int, int]:
+    corners = [a * b for a in x for b in y]
+    return min(corners), max(corners)
+
+
+def sole_holder(operands: Sequence[Secret]) -> int | None:
+    holders = {operand.holder for operand in operands}
+    return holders.pop() if len(holders) == 1 else None
+
+
 def linear(function: Linear, operands: Sequence[Secret], low: int, high: int) -> Secret:
     link, need = operands[0].link, needed(low, high)
-    holders = {operand.holder for operand in operands}
-    holder = holders.pop() if len(holders) == 1 else None
     if widths := [operand.width for operand in operands if operand.holder is None]:
         width = min(widths)
     elif need > (width := max(operand.width for operand in operands)):
         width = roomy(low, high)  # a holder can move its value to any ring
     data = function(width, *(operand._local(width) for operand in operands))
-    result = Secret(link, data, width, low, high, holder)
+    result = Secret(link, data, width, low, high, sole_holder(operands))
     if need > width:
         result.recipe = Recipe(function, operands, {})
     return result
@@ -186,8 +200,14 @@ async def specified(
     real: Callable[..., Awaitable[Secret]],
     width: int | None = None,
 ) -> Secret:
-    """Run an operation as a step: `real`, or in an audit's replays its plaintext specification."""
+    """Run an operation as a step: `real`, or in an audit's replays its plaintext specification.
+
+    If all the operands are one party's own inputs, that party has no need of the other.
+    """
     link, width = operands[0].link, width or roomy(*bounds)
+    if (holder := sole_holder(operands)) is not None:
+        data = ring.reduce(specification(*(x.held() for x in operands)), width)
+        return Secret(link, data if link.index == holder else data * 0, width, *bounds, holder)
     with link.step(name):
         if link.ideal:
             fitted = [x if x.recipe is None else await x.in_ring(x.need) for x in operands]
@@ -222,7 +242,7 @@ async def _remake(root: Secret, width: int) -> Array:
         data = recipe.function(width, *(done[operand] for operand in recipe.operands))
         done[node] = ring.reduce(data, width)
         if node.need <= width:
-            recipe.made[task] = Secret(node.link, done[node], width, *node._description)
+            recipe.made[task] = Secret(node.link, done[node], width, *node.bounds)
     return done[root]
 
 
@@ -241,7 +261,7 @@ async def _widen(arrays: list[Secret], width: int) -> list[Array]:
             weighed(bits, weights, width) - ring.reduce(2 * weights[-1], width) * product,
             x.low * (link.index == 0),
             width,
-        ).reshape(x.data.shape)
+        ).reshape(x.shape)
         for x, (bits, weights), product in zip(arrays, digits, parts, strict=True)
     ]
 

@@ -24,11 +24,14 @@ class Announcement(Message):
     kind: tuple[int, int, int, bool]
 
 
-async def pair(me: Party, peer: str | None = None) -> "Pair":
+async def pair(me: Party, peer: str | None = None, *, megabits: float | None = None) -> "Pair":
     """Get ready to compute with `peer`: by default, the one other party in this party's role.
 
     Correlated randomness comes from the scenario's dealer, or without one from oblivious transfer.
+    Given the link's speed in `megabits` a second, a product goes by Paillier where that is quicker.
     """
+    if megabits is not None and not megabits > 0:
+        raise ProtocolError(f"the link's speed must be above 0 megabits, not {megabits}")
     if peer is None:
         others = [name for name in me.parties(me.role) if name != me.name]
         if len(others) != 1:
@@ -38,6 +41,11 @@ async def pair(me: Party, peer: str | None = None) -> "Pair":
     link = DealerLink(me, peer) if dealt else TransferLink(me, peer)
     if not link.ideal:
         await link.set_up()
+        if megabits and not dealt:  # Paillier is slow to import
+            from whosaw.primitives.paillier import paillier_key
+            from whosaw.primitives.shared.packed import PackedProducts
+
+            link.packed = PackedProducts(link, await paillier_key(me), megabits)
     return Pair(link)
 
 

@@ -34,7 +34,7 @@ async def trusted(
         rest = ring.reduce(result - mask, width)
         return {first: Modular(mask, 1 << width), second: Modular(rest, 1 << width)}
 
-    sizes = [width, *(size for x in operands for size in (x.need, *x.data.shape))]
+    sizes = [width, *(size for x in operands for size in (x.need, *x.shape))]
     broken_by = [link.parties]
     if link.dealer is not None:
         broken_by += [(link.dealer, first), (link.dealer, second)]

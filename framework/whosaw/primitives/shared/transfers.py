@@ -87,9 +87,7 @@ class TransferLink(Link):
                 if terms.joint_top:  # (c ^ d)·y = d·y + c·(y − 2d·y), and d·y is a local term
                     twice = (2 * bits[b, m, n, -1, None, None]).astype(total.dtype)
                     sent[:, :, :, -1] -= twice * payload[b, :, n, -1]
-                for limb in range(1, limbs):
-                    sent[..., limb] += sent[..., limb - 1] >> 32
-                corrections[b, m, n] = sent
+                corrections[b, m, n] = ring.carried(sent)
             await self.send([corrections])
         if chooses:
             (corrections,) = await self.receive([(shape, word)])
