@@ -129,7 +129,7 @@ async def mask_pairwise(
     array, width = _integers(values, bound), bits or least
     at, shape = parties.index(me.name), list(array.shape)
     with me.step("masks"):
-        seeds = {}
+        seeds: dict[str, tuple[bytes, np.ufunc]] = {}
         for peer in parties[at + 1 :]:
             seeds[peer] = (seed := me.random.bytes(_SEED)), np.add
             await me.send(peer, MaskSeed(seed, shape, width))

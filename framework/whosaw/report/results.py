@@ -69,7 +69,8 @@ class Layout:
     """Lays plain data out: lists of records as tables, and the rest on one line each."""
 
     def __init__(self, abridged: bool) -> None:
-        self._items, self._text = (_MOST_ITEMS, _MOST_TEXT) if abridged else (None, None)
+        self._items = _MOST_ITEMS if abridged else None
+        self._text = _MOST_TEXT if abridged else None
         self.cut = False
 
     def lines(self, label: str, value: Any) -> Iterator[str]:

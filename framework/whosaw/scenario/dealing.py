@@ -72,10 +72,10 @@ class Dealer:
     def __init__(self, given: Mapping[str, Any], folder: Path) -> None:
         self._folder = folder
         self.deal, self._options = _split(Deal, given)
-        with under("test"):
-            self.test, self._test_options = (
-                (None, {}) if self.deal.test is None else _split(HeldOut, self.deal.test)
-            )
+        self.test: HeldOut | None = None
+        if self.deal.test is not None:
+            with under("test"):
+                self.test, self._test_options = _split(HeldOut, self.deal.test)
 
     def new_parties(self) -> dict[str, str]:
         role, count = self.deal.role or "", self.deal.count or 0

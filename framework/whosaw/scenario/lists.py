@@ -130,6 +130,7 @@ def _is_textual(kind: inspect.Type) -> bool:
 def _typed(column: Column, kind: inspect.Type) -> list[Any]:
     """Cells as the parameter's type has them. Where it is open, 007 stays text and 7 does not."""
     kinds = set(map(type, _options(kind)))
+    values: list[Any]
     if not _is_textual(kind):
         values = numbers_in(column).convert(lambda v: int(v) if v == int(v) else float(v))
     elif kinds == {inspect.StrType}:

@@ -81,7 +81,9 @@ class Numbers(Scalar):
 
     def from_sheet(self, sheet: Sheet, options: ListOptions) -> Any:
         columns = self._columns(sheet, options)
-        table = np.array([self.from_column(column) for column in columns], self.dtype).T
+        table: NDArray[Any] = np.array(
+            [self.from_column(column) for column in columns], self.dtype
+        ).T
         axes = None if self.shape is ... else self._pattern(None)
         if not table.size and not axes:
             raise sheet.origin.error("there is no number in it")
@@ -214,7 +216,7 @@ class Reals(Numbers):
         return codes.astype(np.float64) * self._step
 
     def to_codes(self, values: NDArray[Any]) -> NDArray[Any]:
-        return np.clip(np.rint(values / self._step), *self.span()).astype(np.int64)
+        return np.asarray(np.clip(np.rint(values / self._step), *self.span()), np.int64)
 
     @property
     def _step(self) -> float:

@@ -11,13 +11,12 @@ from numpy.typing import NDArray
 from whosaw.runtime.domain import Grid, Rows
 from whosaw.runtime.errors import BadInput
 from whosaw.scenario.domains.tabular import (
-    SKIP_UNKNOWN,
     Arrays,
     Divisible,
     check_size,
     one_for_each_key,
 )
-from whosaw.scenario.reading.catalogue import Catalogue, Id, compact, own_ids
+from whosaw.scenario.reading.catalogue import SKIP_UNKNOWN, Catalogue, Id, compact, own_ids
 from whosaw.scenario.reading.columns import ITEM, USER, Field, pick
 from whosaw.scenario.reading.numerals import Number, numbers_in, within
 from whosaw.scenario.reading.options import KeyedOptions

@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
-from dataclasses import fields
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -16,8 +15,6 @@ from whosaw.scenario.reading.options import ReadOptions
 from whosaw.scenario.reading.sheet import Column, Indices, Sheet, sheet_of
 from whosaw.scenario.reading.text import read_sheet
 from whosaw.scenario.settings import parse_settings
-
-SKIP_UNKNOWN = ' (to leave such ones out, set `unknown` to "skip")'
 
 
 class Tabular(Domain):
@@ -97,9 +94,7 @@ class Arrays:
                     array.flags.writeable = False
 
     def __eq__(self, other: Any) -> bool:
-        return type(other) is type(self) and all(
-            _equal(getattr(self, field.name), getattr(other, field.name)) for field in fields(other)
-        )
+        return type(other) is type(self) and _equal(vars(self), vars(other))
 
 
 def _equal(a: Any, b: Any) -> bool:

@@ -15,20 +15,24 @@ from whosaw.scenario.settings import brief
 
 Id = int | str
 
-_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
+SKIP_UNKNOWN = ' (to leave such ones out, set `unknown` to "skip")'
+
+_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,99}")
 _FLOATED = re.compile(r"(0|-?[1-9][0-9]*)\.0+")
 _SUGGEST_AMONG = 50_000
 
 
 def as_id(cell: Any) -> Id:
     """The one form of an id: 1 and "1" are the integer, while "007" and "1e3" stay text."""
+    if type(cell) is int and cell.bit_length() < 300:
+        return cell
     if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53:
         return int(cell)
-    if isinstance(cell, str | numbers.Integral):
+    if isinstance(cell, str | numbers.Integral | np.bool_):
         text = unicodedata.normalize("NFC", str(cell).strip())
         if text:
             return int(text) if _INTEGER.fullmatch(text) else text
-    if cell is None or cell != cell or isinstance(cell, str):
+    if cell is None or isinstance(cell, str) or (isinstance(cell, float) and cell != cell):
         raise ValueError("an id is missing")
     raise ValueError(f"an id is a text or an integer, not {brief(cell)}")
 
@@ -60,6 +64,17 @@ class Catalogue:
     def __len__(self) -> int:
         return len(self.ids)
 
+    @property
+    def size(self) -> int:
+        """`len`, also of a range of 2^64 ids."""
+        if isinstance(self.ids, range):
+            return self.ids.index(self.ids[-1]) + 1 if self.ids else 0
+        return len(self.ids)
+
+    @cached_property
+    def has_spaces(self) -> bool:
+        return not isinstance(self.ids, range) and any(" " in str(id_) for id_ in self._places)
+
     def find(self, cell: Any) -> int:
         """The cell's place in the list, or -1."""
         try:
@@ -80,7 +95,8 @@ class Catalogue:
 
     def indices(self, column: Column, *, skip: bool = False, fix: str = "") -> Indices:
         """Each cell's place. An unknown id is an error, or with `skip` is counted and gets -1."""
-        places = np.array([self.find(value) for value in column.values], np.intp)[column.codes]
+        kind = np.intp if self.size < 2**63 else object
+        places = np.array([self.find(value) for value in column.values], kind)[column.codes]
         if not (strangers := np.flatnonzero(places < 0)).size:
             return places
         first = column.take(strangers[:1])
@@ -96,8 +112,7 @@ class Catalogue:
 
     def _place(self, id_: Id) -> int:
         if isinstance(self.ids, range):
-            whole = int(id_) if re.fullmatch(r"-?[1-9][0-9]{0,99}|0", str(id_)) else None
-            return self.ids.index(whole) if whole is not None and whole in self.ids else -1
+            return self.ids.index(id_) if isinstance(id_, int) and id_ in self.ids else -1
         return self._places.get(id_, -1)
 
     @cached_property

@@ -145,6 +145,7 @@ def _is_header(sheet: Sheet, fields: Sequence[Field], options: ReadOptions) -> b
     if not all(map(_is_words, row)) or any(f.holds(cell) for f in fields for cell in row):
         return False
     if any(f.numeric for f in fields) or sum(f.catalogue is not None for f in fields) > 1:
+        sheet.origin.note(f"took line {sheet.lines[0]} for a header")
         return True
     below = [cell for at in range(1, min(TOP, len(sheet))) for cell in sheet.row(at)[:1]]
     shapes = (is_number, lambda cell: "@" in cell, lambda cell: any(map(str.isdigit, cell)))

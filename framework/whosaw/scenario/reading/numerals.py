@@ -8,13 +8,13 @@ from decimal import Decimal
 from typing import Any
 
 from whosaw.runtime.errors import BadInput
+from whosaw.scenario.reading.options import MISSING
 from whosaw.scenario.reading.sheet import Column
 from whosaw.scenario.settings import brief
 
 Number = Any
 """An int, float, Decimal or Fraction, all of which compare with one another exactly."""
 
-MISSING = ("", "?", "NA", "N/A", "NaN", "null")
 
 _PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,4})?", re.ASCII)
 _GAPS = " \u00a0\u202f'’_"
@@ -88,7 +88,7 @@ def _bound(value: Number) -> str:
         for power, rest in ((abs(value), ""), (abs(value) + 1, " - 1" if value > 0 else " + 1")):
             if power.bit_count() == 1:
                 return f"{'-' * (value < 0)}2^{power.bit_length() - 1}{rest}"
-    return brief(value)
+    return brief(value).removesuffix(".0")
 
 
 def _decimal_mark(column: Column) -> str:

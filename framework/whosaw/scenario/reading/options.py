@@ -4,11 +4,16 @@ from typing import Annotated, Literal, Self
 
 import msgspec
 
+MISSING = ("", "?", "NA", "N/A", "#N/A", "NaN", "null")
 
-class ReadOptions(msgspec.Struct, frozen=True, kw_only=True):
+
+class TextOptions(msgspec.Struct, frozen=True, kw_only=True):
+    encoding: str = "utf-8"
+
+
+class ReadOptions(TextOptions, frozen=True, kw_only=True):
     """What every file can be told. Each option settles something that is otherwise worked out."""
 
-    encoding: str = "utf-8"
     separator: Annotated[str, msgspec.Meta(min_length=1)] | None = None
     """Any text. A space stands for any run of spaces and tabs."""
     decimal: Literal[".", ","] | None = None
@@ -41,3 +46,17 @@ class ListOptions(ReadOptions, frozen=True, kw_only=True):
         if self.column is None:
             return self
         return msgspec.structs.replace(self, columns={name: self.column})
+
+
+class SetOptions(ListOptions, frozen=True, kw_only=True):
+    unknown: Literal["error", "skip"] = "error"
+
+
+class BasketOptions(IdOptions, frozen=True, kw_only=True):
+    layout: Literal["lines", "pairs", "matrix"] | None = None
+    blank: Literal["skip", "basket"] | None = None
+
+
+class TableOptions(ReadOptions, frozen=True, kw_only=True):
+    missing: tuple[str, ...] = MISSING
+    incomplete: Literal["keep", "drop"] = "keep"

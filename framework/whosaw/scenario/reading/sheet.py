@@ -98,6 +98,8 @@ class Sheet:
     origin: Origin
     names: Sequence[str] | None = None
     """The headings of a data frame. A file's header is one of its rows."""
+    dense: bool = False
+    """Whether it was given as an array or by columns, rather than row by row."""
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -166,7 +168,7 @@ def sheet_of_columns(columns: Sequence[Any], names: Iterable[Any] | None) -> She
         codes[:, at] = column + len(values)
         values += distinct
     sheet = _sheet(values, codes.ravel(), np.full(len(codes), len(parts)))
-    return sheet if names is None else replace(sheet, names=[str(name) for name in names])
+    return replace(sheet, names=None if names is None else [*map(str, names)], dense=True)
 
 
 def listed(data: Any, what: str) -> list[Any]:

@@ -11,6 +11,7 @@ def single_column(
 ) -> Column:
     field = Field(name, ID_HEADINGS | {fold(name).removesuffix("s")}, catalogue)
     rows = sheet.take(sheet.filled())
-    if options.column is None and len(rows) == 1 and not any(map(field.answers_to, rows.row(0))):
+    in_a_row = sheet.origin.file and len(rows) == 1 and not any(map(field.answers_to, rows.row(0)))
+    if in_a_row and options.column is None and not options.header:
         return rows.cells()[1]
     return pick(sheet, [field], options.choosing(name))[name]

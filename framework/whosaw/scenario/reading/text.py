@@ -14,6 +14,7 @@ from whosaw.scenario.reading.options import ReadOptions
 from whosaw.scenario.reading.sheet import Codes, Origin, Sheet
 
 MAX_FILE = 2**31 - 1
+ENCODING_FIX = ', or give its `encoding`, such as "cp1252" or "utf-16"'
 
 _SEPARATORS = ",;\t|"
 _SAMPLE_LINES, _SAMPLE_SIZE = 100, 50_000
@@ -23,8 +24,8 @@ _UNIT = "\x1f"  # stands in for a separator of several characters, which `csv` d
 def read_text(file: Path, encoding: str = "utf-8", *, most: int = MAX_FILE, fix: str = "") -> str:
     try:
         if file.stat().st_size > most:
-            raise BadInput(f"the file is over the limit of {(most + 1) >> 20} MiB", file=file)
-        return file.read_text("utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding)
+            raise ValueError(f"it is over the limit of {(most + 1) >> 20} MiB")
+        text = file.read_text("utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding)
     except UnicodeDecodeError as error:
         line = error.object[: error.start].count(b"\n") + 1
         cause = f"this is not {encoding.upper()} text; save it as UTF-8{fix}"
@@ -33,12 +34,15 @@ def read_text(file: Path, encoding: str = "utf-8", *, most: int = MAX_FILE, fix:
         raise BadInput(f"cannot read {file}: {getattr(error, 'strerror', error)}") from None
     except LookupError:
         raise BadInput(f"unknown encoding {encoding!r}", key=("encoding",)) from None
+    if "\0" in text:
+        cause = f"this is not text, for it has a zero byte; save it as UTF-8{fix}"
+        raise BadInput(cause, file=file, line=text.count("\n", 0, text.index("\0")) + 1)
+    return text
 
 
 def read_sheet(file: Path, options: ReadOptions, *, spaces: bool = True) -> Sheet:
     """One row for each line, blank ones too. `spaces` says whether they might separate cells."""
-    fix = ', or give its `encoding`, such as "cp1252" or "utf-16"'
-    lines = read_text(file, options.encoding, fix=fix).rstrip("\n").split("\n")
+    lines = read_text(file, options.encoding, fix=ENCODING_FIX).removesuffix("\n").split("\n")
     numbers = np.arange(len(lines))[options.skip :] + 1
     del lines[: options.skip]
     if options.comment:

@@ -1,0 +1,81 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import whosaw
+from whosaw import Integers, Protocol, RunFailed
+from whosaw.primitives import Masked, aggregate, mask_pairwise
+
+
+def run(behaviour, inputs):
+    protocol = Protocol("sites")
+    protocol.role("site", holds=Integers(-(2**200), 2**200, shape=...), many=True)(behaviour)
+    return list(whosaw.run(protocol, inputs, seed=1).outputs.values())
+
+
+def masked(inputs, **options):
+    async def site(me, values):
+        return await mask_pairwise(me, me.parties(), values, **options)
+
+    return run(site, inputs)
+
+
+@given(st.data(), st.integers(0, 130), st.integers(1, 4))
+def test_masks_cancel_at_every_width(data, width, parties):
+    bound = 2**width - data.draw(st.integers(0, 1))
+    rows = [[bound, -bound, data.draw(st.integers(-bound, bound))] for _ in range(parties)]
+    parts, expected = masked(rows, bound=bound), [sum(c) for c in zip(*rows, strict=True)]
+    assert sum(parts).open().tolist() == expected
+    modulus = 2 ** parts[0].bits
+    residues = sum(part.residues().astype(object) for part in parts)
+    assert (residues % modulus).tolist() == [value % modulus for value in expected]
+
+
+def test_short_of_all_parties_every_bit_is_uniform_and_no_mask_repeats():
+    count = 50_000  # several chunks
+    a, b, c = masked([np.zeros(count, int)] * 3, bound=2**66)
+    for seen in a, b, c, a + b, b + c:
+        assert len(np.unique(seen.limbs[0].astype(np.uint64) << 32 | seen.limbs[1])) == count
+        for bit in range(seen.bits):
+            assert abs((seen.limbs[bit // 32] >> bit % 32 & 1).mean() - 0.5) < 0.015
+    assert not (a + b + c).open().any()
+
+
+def test_shares_of_masked_values_add_up():
+    async def site(me, values):
+        return (await mask_pairwise(me, me.parties(), values, bound=9, bits=64)).split(me.random)
+
+    firsts, seconds = zip(*run(site, [[1, -9], [2, 3]]), strict=True)
+    assert (sum(firsts).residues() + sum(seconds).residues()).view(np.int64).tolist() == [3, -6]
+    assert abs(sum(firsts).open()).min() > 2**32
+
+
+def test_the_sum_goes_only_to_its_receivers():
+    async def site(me, value):
+        outsider, *adders = me.parties()
+        return await aggregate(me, adders, value, bound=9, to=[outsider, adders[0]])
+
+    assert run(site, [9, 1, 2, 4]) == [7, 7, None, None]
+
+
+@pytest.mark.parametrize(
+    ("inputs", "options", "cause"),
+    [
+        ([[1], [1, 2]], {"bound": 9}, r"site1 has shape \(1,\) and site2 has \(2,\)"),
+        ([1, 10], {"bound": 9}, "beyond its public bound"),
+        ([1, 1], {"bound": 64, "bits": 8}, "needs 9 bits"),
+    ],
+)
+def test_misuse_stops_the_run(inputs, options, cause):
+    with pytest.raises(RunFailed, match=cause):
+        masked(inputs, **options)
+
+
+@pytest.mark.parametrize(
+    ("limbs", "bits"),
+    [(np.uint32([256]), 8), (np.uint32([1]), 33), (np.int64([1]), 8), (np.uint32([]), 0)],
+)
+def test_what_arrives_is_checked(limbs, bits):
+    with pytest.raises(ValueError, match="masked values"):
+        Masked.from_wire({"limbs": limbs, "bits": bits}, None)
