@@ -66,28 +66,31 @@ def modular_kernel(rows: Sequence[Vector], modulus: int, *, targets: int = 0) ->
     count, width = len(rows), len(rows[0])
     native = WORD % modulus == 0 or modulus < 1 << 32
     dtype: Any = np.uint64 if native else object
-    matrix = np.array([[value % modulus for value in row] for row in rows], dtype)
+    ring = modulus if native else gmpy2.mpz(modulus)
+    matrix = np.array([[value % ring for value in row] for row in rows], dtype)
     matrix = np.hstack([matrix, np.eye(count, dtype=np.int64).astype(dtype)])
     may_pivot = np.arange(count) < count - targets
     for column in range(width):
         entries = matrix[:, 0].tolist()
-        options = [(math.gcd(e, modulus), i) for i, e in enumerate(entries) if e and may_pivot[i]]
-        shared, at = min(options, default=(modulus, -1))
+        shared, at = modulus, None
+        for index, entry in enumerate(entries):
+            if entry and may_pivot[index] and (common := math.gcd(entry, modulus)) < shared:
+                shared, at = common, index
+                if shared == 1:
+                    break
         keep = np.array([entry % shared == 0 for entry in entries], bool)
-        if options:
-            inverse = gmpy2.gcdext(entries[at] // shared, modulus)[1]
-            factors = [int(entry // shared * inverse % modulus) for entry in entries]
-            factors[at] = (1 - modulus // shared) % modulus
-            keep[at] = shared > 1
-            negated = np.array([-factor % modulus for factor in factors], dtype)
-            matrix = matrix + np.outer(negated, matrix[at])
-            if modulus != WORD:
-                matrix %= modulus
+        if at is not None:
+            inverse = int(gmpy2.gcdext(entries[at] // shared, modulus)[1])
+            factors = [-(entry // shared) * inverse % ring for entry in entries]
+            factors[at], keep[at] = modulus // shared - 1, shared > 1
+            used = np.flatnonzero(matrix[at])
+            updated = matrix[:, used] + np.outer(np.array(factors, dtype), matrix[at, used])
+            matrix[:, used] = updated if modulus == WORD else updated % ring
         matrix, may_pivot = matrix[keep, 1:], may_pivot[keep]
-        if not matrix[:, : width - column - 1].any():
+        if not np.count_nonzero(matrix[:, : width - column - 1]):
             break
     found = matrix[~may_pivot] if targets else matrix
-    return [row for row in found[:, -count:].tolist() if any(row)]
+    return [list(map(int, row)) for row in found[:, -count:].tolist() if any(row)]
 
 
 def xor_kernel(rows: Sequence[int]) -> list[int]:

@@ -16,8 +16,9 @@ import numpy as np
 from whosaw.audit import features as f
 from whosaw.audit.features import Feature, Position
 from whosaw.audit.flat import Place, is_message
+from whosaw.audit.patterns import uneven_patterns
 from whosaw.audit.relations import exact_relations, noisy_relations
-from whosaw.audit.sample import Sample, is_second_reading
+from whosaw.audit.sample import Sample, is_primary
 
 _MOST_POSITIONS = 300
 _MOST_PAIRS = 24
@@ -51,7 +52,8 @@ def tendencies(
     yield from chosen
     yield from _summaries(first, moved)
     yield from _recurring(first, second, moved)
-    whole = [position for position in chosen if not is_second_reading(position.place)]
+    yield from (among for among, z in uneven_patterns(first, second, moved) if z > 2.5)
+    whole = [position for position in chosen if is_primary(position.place)]
     yield from _biased_bits(first, second, whole)
     for position in whole[:24]:
         if max(first.values(position)) > 255:
@@ -78,7 +80,7 @@ def _constant_parts(sample: Sample, constants: Sequence[int]) -> Iterator[Featur
     odd = [
         m for m in sample.moduli(constants) if m % 2 and m.bit_length() < _LONGEST_FOR_NUMBER_THEORY
     ]
-    for position in _thinned([p for p in sample.varying if not is_second_reading(p.place)]):
+    for position in _thinned([p for p in sample.varying if is_primary(p.place)]):
         column = sample.varying[position]
         moving = reduce(operator.or_, (value ^ column[0] for value in column))
         if moving > 0:
@@ -94,7 +96,7 @@ def _constant_parts(sample: Sample, constants: Sequence[int]) -> Iterator[Featur
 
 def _summaries(sample: Sample, positions: Sequence[Position]) -> Iterator[Feature]:
     """Of each field, of each field over all the messages that have it, and of the whole view."""
-    places = [p for p in dict.fromkeys(p.place for p in positions) if not is_second_reading(p)]
+    places = [p for p in dict.fromkeys(p.place for p in positions) if is_primary(p)]
     alike: dict[tuple[str, str], list[Place]] = {}
     for place in places:
         alike.setdefault((place[0].kind, place[1]), []).append(place)
@@ -111,7 +113,7 @@ def _summaries(sample: Sample, positions: Sequence[Position]) -> Iterator[Featur
 
 def _recurring(first: Sample, second: Sample, moved: Sequence[Position]) -> Iterator[Feature]:
     """Values that turn up in a field, at any index, more often for one twin."""
-    places = dict.fromkeys(p.place for p in moved if p.index and not is_second_reading(p.place))
+    places = dict.fromkeys(p.place for p in moved if p.index and is_primary(p.place))
     for place in islice(places, 20):
         counts = Counter(value for view in first.views for value in view.get(place, ()))
         counts.subtract(value for view in second.views for value in view.get(place, ()))
@@ -140,7 +142,7 @@ def _biased_bits(first: Sample, second: Sample, positions: Sequence[Position]) -
 
 def _pairs(sample: Sample, moved: Sequence[Position], moduli: Sequence[int]) -> Iterator[Feature]:
     """Two positions that share randomness, but not so exactly that it cancels."""
-    positions = _thinned([p for p in sample.varying if not is_second_reading(p.place)])
+    positions = _thinned([p for p in sample.varying if is_primary(p.place)])
     if len(positions) < 2:
         return
     ranks = np.array(
@@ -161,6 +163,7 @@ def _pairs(sample: Sample, moved: Sequence[Position], moduli: Sequence[int]) -> 
         modulus = min((m for m in moduli if top < m <= 2 * top + 1), default=0)
         yield from (f.Combination(pair, (1, sign), modulus) for sign in (-1, 1))
         yield f.Xor(pair)
+        yield f.Binary(f.HAMMING, pair)
         if top.bit_length() < _LONGEST_FOR_NUMBER_THEORY and (not modulus or len(pairs) <= 3):
             yield from (f.Binary(formula, pair) for formula in (f.GCD, f.QUOTIENT, f.REMAINDER))
             yield f.Binary(f.REMAINDER, pair[::-1])
@@ -169,7 +172,7 @@ def _pairs(sample: Sample, moved: Sequence[Position], moduli: Sequence[int]) -> 
 def _discriminant(first: Sample, second: Sample, moved: Sequence[Position]) -> Iterator[Feature]:
     """Fisher's weighted sum, which averages noise away over many positions."""
     positions = [p for p in first.varying if max(map(abs, first.varying[p])) < 2**100]
-    positions = [p for p in positions if not is_second_reading(p.place)][: first.size // 4]
+    positions = [p for p in positions if is_primary(p.place)][: first.size // 4]
     if len(positions) < 2 or not set(positions) & set(moved):
         return
     a, b = (np.array([s.values(p) for p in positions], float) for s in (first, second))

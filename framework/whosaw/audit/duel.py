@@ -15,7 +15,7 @@ from whosaw.audit.masks import Pins, ShortMask, short_mask
 from whosaw.audit.pins import visible_draws
 from whosaw.audit.replayer import Conditions, Replay, Replayer
 from whosaw.audit.results import Finding, Reliability
-from whosaw.audit.sample import Sample, is_second_reading
+from whosaw.audit.sample import Sample, is_primary
 from whosaw.audit.shrink import Pair, shrink
 from whosaw.audit.twins import changed_cells
 from whosaw.runtime.errors import WhosawError
@@ -93,7 +93,7 @@ class Duel:
                 -round(4 * predicate.weight / predicate.pairs),
                 isinstance(predicate.feature, Summary),
                 len(places),
-                any(map(is_second_reading, places)) or any(" (size)" in path for _, path in places),
+                not all(map(is_primary, places)) or any(" (size)" in path for _, path in places),
                 -predicate.weight,
             )
 

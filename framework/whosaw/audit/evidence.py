@@ -6,13 +6,14 @@ then a fair game, and by Ville's inequality the stake grows 1/α-fold with proba
 """
 
 import math
+from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from whosaw.audit.features import Feature, number_text
-from whosaw.audit.flat import Flat
+from whosaw.audit.features import Feature, Position, number_text
+from whosaw.audit.flat import FLOAT, Flat, float_of
 from whosaw.audit.sample import Sample
 
 ALPHA = 1e-6
@@ -39,7 +40,9 @@ class Predicate:
         return seen == self.value if self.is_equality else seen <= self.value
 
     def __str__(self) -> str:
-        return f"{self.feature} {'=' if self.is_equality else '≤'} {number_text(self.value)}"
+        is_float = isinstance(self.feature, Position) and self.feature.place[1].endswith(FLOAT)
+        value = float_of(self.value) if is_float else number_text(self.value)
+        return f"{self.feature} {'=' if self.is_equality else '≤'} {value}"
 
     @property
     def advantage(self) -> float:
@@ -78,43 +81,34 @@ def best_predicate(feature: Feature, first: Sequence[int], second: Sequence[int]
 
 def discover(features: Iterable[Feature], first: Sample, second: Sample) -> list[Predicate]:
     """The predicates that did better than the best of so many tries would by chance."""
-    scored, tries, seen = [], 0, set()
+    scored, certain, tries, seen = [], [], 0, set()
     for feature in features:
         a, b = tuple(first.values(feature)), tuple(second.values(feature))
         if a == b or (a, b) in seen:
             continue
         seen.add((a, b))
-        levels, differing = len({*a, *b}), sum(x != y for x, y in zip(a, b, strict=True))
-        predicate = best_predicate(feature, a, b)
-        # A value that recurs among values that otherwise never do, or never differ, is no chance.
-        rare = levels > 1.5 * len(a) or differing < len(a) / 6
-        recurs = max(a.count(predicate.value), b.count(predicate.value)) >= 4
-        if rare and not predicate.is_equality:
-            predicate = max(predicate, *_recurrences(feature, a, b), key=_is_one_sided)
-            recurs = predicate.is_equality
-        scored.append((predicate, rare and recurs and _is_one_sided(predicate)))
+        levels, predicate = len({*a, *b}), best_predicate(feature, a, b)
+        scored.append(predicate)
         tries += min(levels - 1, 12)
-    bar = math.log(tries + 1) + 1.5
-    return [predicate for predicate, is_rare in scored if is_rare or predicate.weight > bar]
+        if rare := _rare_event(feature, a, b):
+            certain.append(rare)
+    bar = math.log(tries + 1) + 2
+    return [*(predicate for predicate in scored if predicate.weight > bar), *certain]
 
 
-def _is_one_sided(predicate: Predicate) -> bool:
-    return (
-        predicate.is_equality
-        and predicate.wins >= 3
-        and not predicate.losses
-        and predicate.weight > 0
-    )
+def _rare_event(feature: Feature, a: Sequence[int], b: Sequence[int]) -> Predicate | None:
+    """A value that recurs for one twin alone, where values otherwise never recur or never differ.
 
-
-def _recurrences(feature: Feature, a: Sequence[int], b: Sequence[int]) -> list[Predicate]:
-    found = []
-    for mine, other in ((a, b), (b, a)):
-        value = max(mine, key=mine.count)
-        wins = sum(x == value != y for x, y in zip(mine, other, strict=True))
-        losses = sum(y == value != x for x, y in zip(mine, other, strict=True))
-        found.append(Predicate(feature, True, value, mine is a, wins, losses, len(a)))
-    return found
+    A leak in one run of twenty shows too few times to clear the usual bar, but this is no chance.
+    """
+    differing = [(x, y) for x, y in zip(a, b, strict=True) if x != y]
+    for side, other in ((0, b), (1, a)):
+        value, wins = Counter(pair[side] for pair in differing).most_common(1)[0]
+        unique_otherwise = len({*a, *b}) > 1.5 * len(a)
+        alone = wins == len(differing) and len(feature.places) == 1
+        if wins >= 3 and value not in other and (unique_otherwise or alone):
+            return Predicate(feature, True, value, side == 0, wins, 0, len(a))
+    return None
 
 
 @dataclass
@@ -152,7 +146,7 @@ class Trial:
         expected = self.pairs * decided / claim.pairs
         return (
             support < -2.8
-            or self.wins + self.losses < expected / 4 - 2
+            or self.wins + self.losses < expected / 3 - 2
             or self.pairs >= _MOST_PAIRS
         )
 

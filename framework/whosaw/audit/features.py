@@ -2,7 +2,7 @@
 
 import operator
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 
@@ -127,6 +127,29 @@ class Count(Feature):
         return f"how often {number_text(self.value)} is in {place_name(self.place)}"
 
 
+@dataclass(frozen=True)
+class Among(Feature):
+    """Whether some fields, taken together, show one of a set of patterns."""
+
+    fields: tuple[Place, ...]
+    patterns: frozenset[Hashable]
+
+    @staticmethod
+    def pattern(view: Flat, fields: Sequence[Place]) -> Hashable:
+        return tuple(tuple(view.get(place, ())) for place in fields)
+
+    def __call__(self, view: Flat) -> int:
+        return int(self.pattern(view, self.fields) in self.patterns)
+
+    @property
+    def places(self) -> Sequence[Place]:
+        return self.fields
+
+    def __str__(self) -> str:
+        names = _listed([place_name(place) for place in self.fields], ", ")
+        return f"whether {names} is one of {len(self.patterns)} patterns"
+
+
 class _OfPositions(Feature):
     positions: tuple[Position, ...]
 
@@ -183,8 +206,9 @@ _BINARY: dict[str, Callable[[int, int, int], int]] = {
     "gcd({0}, {1})": lambda a, b, _: int(gmpy2.gcd(a, b)),
     "2^32 × {0} / {1}": lambda a, b, _: (a << 32) // b if b else ABSENT,
     "{0} mod {1}": lambda a, b, _: a % b if b else ABSENT,
+    "the count of bits in which {0} and {1} differ": lambda a, b, _: (a ^ b).bit_count(),
 }
-PRODUCT, GCD, QUOTIENT, REMAINDER = _BINARY
+PRODUCT, GCD, QUOTIENT, REMAINDER, HAMMING = _BINARY
 
 
 @dataclass(frozen=True)

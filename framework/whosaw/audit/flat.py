@@ -36,7 +36,9 @@ ABSENT = -1
 BYTES, REVERSED = " (bytes)", " (little-endian)"
 """Suffixes of the paths that hold second readings of a byte string."""
 
-_FIXED_POINT = 2**32
+FIXED_POINT, FLOAT = " (× 2^32)", " (float)"
+"""Suffixes of a float's two readings."""
+
 _LONGEST_SPELLED_OUT = 1024
 
 
@@ -95,9 +97,11 @@ class Flattener:
             self.moduli.add(int(value.modulus))
             self.add(source, path, value.values, depth + 1)
         elif isinstance(value, float):
-            self._add_float(source, path, ten_digits(value))
+            self._add_float(source, path, value)
         elif isinstance(value, bytes | bytearray | memoryview):
             self._add_bytes(source, path, bytes(value))
+        elif isinstance(value, str) and source.origin == VARIABLES:  # names, as a rule
+            self._put(source, path).append(int.from_bytes(value.encode(errors="replace")))
         elif isinstance(value, str):
             self._add_bytes(source, path, value.encode(errors="replace"))
             if value.isdecimal() and len(value) < _LONGEST_SPELLED_OUT:
@@ -116,17 +120,21 @@ class Flattener:
 
     def _add_float(self, source: Source, path: str, value: float) -> None:
         """Fixed point keeps sums; the bits keep the order of values of any magnitude."""
-        scaled = value * _FIXED_POINT
-        self._put(source, f"{path} (× 2^32)").append(round(scaled) if math.isfinite(scaled) else 0)
-        bits = int.from_bytes(struct.pack(">d", abs(value)))
-        self._put(source, f"{path} (float bits)").append(-bits if value < 0 else bits)
+        scaled = value * 2**32
+        self._put(source, path + FIXED_POINT).append(round(scaled) if math.isfinite(scaled) else 0)
+        bits = int.from_bytes(struct.pack(">d", abs(ten_digits(value))))
+        self._put(source, path + FLOAT).append(-bits if value < 0 else bits)
 
     def _add_bytes(self, source: Source, path: str, data: bytes) -> None:
         self._put(source, f"{path} (length)").append(len(data))
         self._put(source, path).append(int.from_bytes(data))
-        if 1 < len(data) <= _LONGEST_SPELLED_OUT and source.origin != VARIABLES:
+        if 1 < len(data) <= _LONGEST_SPELLED_OUT:
             self._put(source, path + REVERSED).append(int.from_bytes(data, "little"))
             self._put(source, path + BYTES).extend(data)
+
+
+def float_of(bits: int) -> float:
+    return math.copysign(struct.unpack(">d", abs(bits).to_bytes(8))[0], bits)
 
 
 def is_message(source: Source) -> bool:

@@ -25,6 +25,20 @@ class Linear:
     """Changes to the cells that leave the allowed knowledge as it is, at least nearby."""
     modulus: int
     holds_everywhere: bool
+    origin: Numbers
+    slopes: list[Numbers]
+
+    def repair(self, case: Case, known: Hashable) -> Case | None:
+        """Move the cells of a changed case so that its allowed knowledge is the base's again."""
+        numbers = _numbers(known)
+        if len(numbers) != len(self.origin) or None in map(case.get, self.cells):
+            return None
+        error = [now - before for now, before in zip(numbers, self.origin, strict=True)]
+        for *steps, times in _kernel([*self.slopes, error], self.modulus):
+            if abs(times) == 1:
+                moves = zip(self.cells, steps, strict=True)
+                return case.with_cells({cell: case.at(cell) + times * step for cell, step in moves})
+        return None
 
 
 async def linearise(
@@ -65,13 +79,15 @@ async def linearise(
     spans = {high - low + 1 for low, high in map(case.bounds, cells)}
     fitting = [m for m in {*moduli, *spans} if m > 1 and all(e % m == 0 for e in errors)]
     modulus = max(fitting, default=0) if any(errors) else 0
-    scale = math.lcm(*(value.denominator for slope in slopes.values() for value in slope))
-    columns = dict.fromkeys(
-        zip(*([int(v * scale) for v in s] for s in slopes.values()), strict=True)
-    )
-    rows = [[column[i] for column in columns if any(column)] for i in range(len(slopes))]
-    exact = whole and (modulus > 0 or not any(errors))
-    return Linear(list(slopes), integer_kernel(rows, modulus * scale), modulus, exact)
+    exact, rows = whole and (modulus > 0 or not any(errors)), list(slopes.values())
+    return Linear(list(slopes), _kernel(rows, modulus), modulus, exact, origin, rows)
+
+
+def _kernel(rows: Sequence[Numbers], modulus: int) -> list[list[int]]:
+    scale = math.lcm(*(value.denominator for row in rows for value in row))
+    columns = dict.fromkeys(zip(*([int(v * scale) for v in row] for row in rows), strict=True))
+    whole = [[column[i] for column in columns if any(column)] for i in range(len(rows))]
+    return integer_kernel(whole, modulus * scale)
 
 
 async def is_determined(

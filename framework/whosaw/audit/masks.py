@@ -13,8 +13,9 @@ import numpy as np
 
 from whosaw.audit.features import Feature
 from whosaw.audit.flat import Flat
-from whosaw.audit.replayer import DrawId, Replay
+from whosaw.audit.replayer import DrawId
 from whosaw.audit.sample import Sample
+from whosaw.runtime.randomness import EXPANDED
 
 ENOUGH_SLACK = 30  # bits
 _MOST_GROUPS = 16
@@ -56,7 +57,7 @@ async def short_mask(
             shifts[feature] = shift
     if not shifts:
         return None
-    groups = _groups(first.replays[0])
+    groups = _groups(first)
     ends = [(await pair_with(group.low), await pair_with(group.high)) for group in groups]
     for feature, shift in list(shifts.items())[:8]:
         values = first.values(feature)
@@ -98,9 +99,14 @@ async def _span(
     return span if inside and 0 < span < abs(shift) << ENOUGH_SLACK else None
 
 
-def _groups(replay: Replay) -> list[_Group]:
+def _groups(sample: Sample) -> list[_Group]:
     """Each draw by itself or, where there are many, those of one party and bound together."""
-    draws = {identity: draw for identity, draw in replay.draws.items() if draw[0] > 1}
+    draws = {
+        identity: draw
+        for identity, draw in sample.replays[0].draws.items()
+        # A stream that recurs in another replay comes from a seed that is no hidden one.
+        if draw[0] > 1 and not (identity[0][0] == EXPANDED and identity in sample.replays[1].draws)
+    }
     members: dict[object, list[DrawId]] = {}
     for identity, (bound, _) in draws.items():
         key = identity if len(draws) <= _MOST_GROUPS else (identity[0].partition("|")[0], bound)

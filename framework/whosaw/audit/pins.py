@@ -12,6 +12,7 @@ import numpy as np
 from whosaw.audit.flat import Place
 from whosaw.audit.replayer import DrawId, Replay
 from whosaw.audit.sample import drawn_integers
+from whosaw.runtime.randomness import EXPANDED
 
 Reading = Callable[[int, Any], list[int]]
 
@@ -21,7 +22,7 @@ def _as_bytes(bound: int, value: Any) -> bytes:
         return value.to_bytes(((bound - 1).bit_length() + 7) // 8)
     if isinstance(value, np.ndarray) and value.dtype == object:
         return b"".join(_as_bytes(bound, item) for item in value.flat)
-    return bytes(value)
+    return value if isinstance(value, bytes) else bytes(value.tobytes())
 
 
 _READINGS: tuple[Reading, ...] = (
@@ -30,7 +31,7 @@ _READINGS: tuple[Reading, ...] = (
     lambda bound, value: list(_as_bytes(bound, value)),
     lambda bound, value: list(_as_bytes(bound, value)[::-1]),
     lambda bound, value: list(_as_bytes(bound, value).hex().encode()),
-    *(lambda bound, value, k=k: [v + k for v in drawn_integers(value)] for k in (1, 2)),  # type: ignore[misc]
+    *(lambda bound, value, k=k: [v + k for v in drawn_integers(value)] for k in (1, 2)),
 )
 """Ways in which a draw of some bound shows, each of which gives the whole draw away."""
 
@@ -58,5 +59,6 @@ def visible_draws(replays: Sequence[Replay]) -> dict[DrawId, Any]:
     return {
         identity: value
         for identity, (_, value) in first.draws.items()
-        if any(is_visible(identity, read) for read in _READINGS)
+        if not identity[0].startswith(EXPANDED)
+        and any(is_visible(identity, read) for read in _READINGS)
     }

@@ -8,7 +8,7 @@ import gmpy2
 from whosaw.audit.algebra import WORD, lattice_index, modular_kernel, prime_powers, xor_kernel
 from whosaw.audit.features import PRODUCT, Binary, Combination, Feature, Position, Xor, centred
 from whosaw.audit.flat import BYTES
-from whosaw.audit.sample import Column, Sample, is_second_reading
+from whosaw.audit.sample import Column, Sample, is_primary
 
 MARGIN = 12
 """Replays beyond the count of unknowns, which keep chance relations rare."""
@@ -24,58 +24,69 @@ def exact_relations(sample: Sample, constants: Sequence[int]) -> Iterator[Featur
     if not sample.varying:
         return
     moduli = sample.moduli(constants)
+    yield from _copies(sample)
     yield from _repeated_masks(sample, moduli)
     yield from _xor_of_words(sample)
     yield from _xor_of_bits(sample)
+    in_words = list(_linear(sample, WORD, []))
+    yield from in_words
     for modulus in _rings(sample, moduli):
-        yield from _linear(sample, modulus, [])
+        # A relation under a longer power of two would have left its shadow in the words.
+        if in_words or modulus % WORD:
+            yield from _linear(sample, modulus, [])
 
 
 def noisy_relations(sample: Sample, constants: Sequence[int]) -> Iterator[Feature]:
     """Features from which the full masks cancel, and only small hidden draws remain."""
-    top = max((max(column) for column in sample.varying.values()), default=0)
-    noise = [column for bound, column in sample.draws if bound * 64 <= top]
-    if noise and len(noise) < sample.size // 2:
-        for modulus in sample.moduli(constants)[:3]:
-            if modulus * 2 > top and modulus < _LARGEST_MODULUS:
-                yield from _linear(sample, modulus, noise, whole=True)
-        yield from _linear(sample, LONG_PRIME, noise)
+    tops = [max(column) for p, column in sample.varying.items() if is_primary(p.place)]
+    for modulus in [*_plausible(sample, sample.moduli(constants))[:3], LONG_PRIME]:
+        reach = min(modulus, max(tops, default=0))
+        noise = [column for bound, column in sample.draws if 1 < bound <= reach // 64]
+        if 0 < len(noise) <= min(sample.size // 3, 32) and len(tops) > 1:
+            yield from _linear(sample, modulus, noise)
+
+
+def _plausible(sample: Sample, moduli: Sequence[int]) -> list[int]:
+    """The moduli that are small, or under which some position could be a residue."""
+    tops = {max(column) for p, column in sample.varying.items() if is_primary(p.place)}
+    return [
+        modulus
+        for modulus in moduli
+        if modulus < _LARGEST_MODULUS
+        and (modulus < 1 << 32 or any(modulus // 4 <= top < modulus**2 * 64 for top in tops))
+    ]
 
 
 def _rings(sample: Sample, moduli: Sequence[int]) -> list[int]:
-    """Prime powers to work modulo. 2^64 covers every smaller power of two."""
-    found = [m for m in moduli if m < _LARGEST_MODULUS and WORD % m][:_MOST_MODULI]
-    primary = [c for p, c in sample.varying.items() if not is_second_reading(p.place)]
+    """Prime powers to work modulo, besides 2^64, which covers every smaller power of two."""
+    found = [modulus for modulus in _plausible(sample, moduli) if WORD % modulus][:_MOST_MODULI]
+    primary = [column for p, column in sample.varying.items() if is_primary(p.place)]
     longest = max((max(column).bit_length() for column in primary), default=0)
     if 0 < len(primary) <= min(12, sample.size - MARGIN) and longest * len(primary) <= 8192:
         found.append(lattice_index([differences(c[: len(primary) + 8]) for c in primary]) or 1)
-    rings = [WORD, *(part for m in found for part in prime_powers(m) if WORD % part)]
+    rings = [part for modulus in found for part in prime_powers(modulus) if WORD % part]
     if any(position.place[1].endswith(BYTES) for position in sample.varying):
         rings.append(256)
     return list(dict.fromkeys(rings))
 
 
-def _linear(
-    sample: Sample, modulus: int, noise: Sequence[Column], *, whole: bool = False
-) -> Iterator[Feature]:
-    affordable = (
-        400
-        if modulus <= WORD and WORD % modulus == 0
-        else 3000 // (20 + modulus.bit_length() // 32)
-    )
-    room = min(sample.size - MARGIN - len(noise), affordable)
-    # Where there is no room for all, masks under this modulus come before anything else.
-    positions = sorted(
-        sample.varying,
-        key=lambda p: (
-            is_second_reading(p.place) != (modulus == 256),
-            not modulus // 4 <= max(sample.varying[p]) < modulus and modulus != WORD,
-        ),
-    )[: max(room, 0)]
-    if not positions or (whole and len(prime_powers(modulus)) > 1 and modulus % 2):
+def _linear(sample: Sample, modulus: int, noise: Sequence[Column]) -> Iterator[Feature]:
+    native = WORD % modulus == 0 or modulus < 1 << 32
+    affordable = 400 if native else 100 if modulus < 1 << 300 else 40
+    margin = 3 if modulus > 1 << 32 and len(prime_powers(modulus)) == modulus % 2 else MARGIN
+    room = min(sample.size - margin - 1, affordable) - len(noise)
+
+    def rank(position: Position) -> tuple[bool, bool]:
+        """Where there is no room for all, what looks masked under this modulus comes first."""
+        masked = modulus == WORD or modulus // 4 <= max(sample.varying[position]) < modulus
+        return is_primary(position.place) == (modulus == 256), not masked
+
+    eligible = [p for p in sample.varying if native or not p.place[1].endswith(BYTES)]
+    positions = sorted(eligible, key=rank)[: max(room, 0)]
+    if not positions:
         return
-    depth = len(positions) + len(noise) + MARGIN
-    rows = [differences(column[:depth]) for column in (*noise, *map(sample.varying.get, positions))]  # type: ignore[index]
+    columns = [*noise, *(sample.varying[position] for position in positions)]
+    rows = [differences(column[: len(columns) + margin + 1]) for column in columns]
     for vector in modular_kernel(rows, modulus)[:_MOST_RELATIONS]:
         terms = {p: w for p, w in zip(positions, vector[len(noise) :], strict=True) if w}
         if terms and (not noise or any(vector[: len(noise)])):
@@ -99,6 +110,14 @@ def _tidied(terms: dict[Position, int], modulus: int, noise: Sequence[int]) -> C
 
 def differences(column: Sequence[int]) -> list[int]:
     return [value - column[0] for value in column[1:]]
+
+
+def _copies(sample: Sample) -> Iterator[Feature]:
+    """Positions that always equal another, and so take no part in the other searches."""
+    original = {column: position for position, column in sample.varying.items()}
+    for position, column in sample.columns.items():
+        if (other := original.get(column, position)) != position:
+            yield Combination((other, position), (1, -1))
 
 
 def _repeated_masks(sample: Sample, moduli: Sequence[int]) -> Iterator[Feature]:
@@ -145,7 +164,7 @@ def _xor_of_bits(sample: Sample) -> Iterator[Feature]:
     bits = [
         (position, bit)
         for position, column in sample.varying.items()
-        if not is_second_reading(position.place) and min(column) >= 0
+        if is_primary(position.place) and min(column) >= 0
         for bit in range(min(max(column).bit_length(), 256))
     ]
     if not 1 < sample.width <= 8 or sample.size < 2 * MARGIN:

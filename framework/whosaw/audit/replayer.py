@@ -16,7 +16,7 @@ from whosaw.runtime.mailbox import Frame
 from whosaw.runtime.memory import MemoryNetwork
 from whosaw.runtime.plain import plain
 from whosaw.runtime.protocol import Protocol
-from whosaw.runtime.randomness import Random, derive
+from whosaw.runtime.randomness import Random, derive, expansions
 from whosaw.runtime.simulation import Simulation
 from whosaw.runtime.standins import StandIns
 from whosaw.runtime.world import NETWORK, WIRETAP, World
@@ -87,7 +87,7 @@ class Replayer:
             draws_seed = (fixed.seed if name in members else hidden) + label
             seeds[name] = fixed.own.get(name) or Seeds(draws_seed, fixed.seed + b"/" + label, b"")
         watch = _Watch(self.observer)
-        outputs = await Simulation(
+        simulation = Simulation(
             self.protocol,
             world,
             seeds,
@@ -95,7 +95,12 @@ class Replayer:
             stand_ins=StandIns(Random(hidden, tap=tap), real=self._real),
             journals={name: _Listener(watch, name) for name in world.roles},
             tap=tap,
-        ).outputs()
+        )
+        token = expansions.set(tap)
+        try:
+            outputs = await simulation.outputs()
+        finally:
+            expansions.reset(token)
         watch.finish(outputs)
         view = watch.view
         return Replay(

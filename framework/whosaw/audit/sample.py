@@ -7,7 +7,7 @@ from itertools import zip_longest
 import numpy as np
 
 from whosaw.audit.features import Feature, Position
-from whosaw.audit.flat import ABSENT, BYTES, REVERSED, VARIABLES, Place
+from whosaw.audit.flat import ABSENT, BYTES, FIXED_POINT, FLOAT, REVERSED, VARIABLES, Place
 from whosaw.audit.replayer import Replay
 
 Column = tuple[int, ...]
@@ -39,15 +39,15 @@ class Sample:
             for index, column in enumerate(
                 zip_longest(*(view.get(place, ()) for view in self.views), fillvalue=ABSENT)
             )
+            # All of a float's bits count under a mask. In clear, only its ten digits do.
+            if not (place[1].endswith(FIXED_POINT) and column.count(column[0]) == self.size)
         }
 
     @cached_property
     def varying(self) -> dict[Position, Column]:
         """The columns that hidden randomness moves, each once. Second readings come last."""
         distinct: dict[Column, Position] = {}
-        for position in sorted(
-            self.columns, key=lambda position: is_second_reading(position.place)
-        ):
+        for position in sorted(self.columns, key=lambda position: not is_primary(position.place)):
             column = self.columns[position]
             if column.count(column[0]) < self.size:
                 distinct.setdefault(column, position)
@@ -56,7 +56,7 @@ class Sample:
     @cached_property
     def width(self) -> int:
         """How many unknowns a search for linear relations has."""
-        return sum(not is_second_reading(position.place) for position in self.varying)
+        return sum(is_primary(position.place) for position in self.varying)
 
     @cached_property
     def draws(self) -> list[tuple[int, Column]]:
@@ -84,8 +84,9 @@ class Sample:
         return [modulus for modulus in dict.fromkeys(ordered) if modulus > 1]
 
 
-def is_second_reading(place: Place) -> bool:
-    return place[1].endswith((BYTES, REVERSED, " (float bits)"))
+def is_primary(place: Place) -> bool:
+    """Whether it is a value's first reading, rather than the same bits read another way."""
+    return not place[1].endswith((BYTES, REVERSED, FLOAT))
 
 
 def drawn_integers(value: object) -> list[int]:

@@ -3,6 +3,7 @@
 Shares depend only on their own description, so they give the same result on any worker.
 """
 
+import math
 import random
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -18,12 +19,13 @@ from whosaw.audit.cases import (
     constants_in,
     generate,
 )
-from whosaw.audit.checks import invariants
+from whosaw.audit.checks import invariants, moved_positions
 from whosaw.audit.duel import Arena, Duel
 from whosaw.audit.evidence import ALPHA
 from whosaw.audit.features import Feature
 from whosaw.audit.flat import VARIABLES, Flat, place_name
 from whosaw.audit.observers import Observer
+from whosaw.audit.patterns import uneven_patterns
 from whosaw.audit.pins import visible_draws
 from whosaw.audit.relations import MARGIN
 from whosaw.audit.replayer import Conditions, Replay, Replayer
@@ -37,7 +39,9 @@ from whosaw.runtime.world import World
 BASES_IN_A_SHARE = 4
 _DUELS_FOR_A_BASE = 2
 _DEEP_DUELS = 2
-_DEEP_PAIRS = 128
+_DEEP_PAIRS = (128, 400, 1200)
+_HINTS, _PLAIN_TO_SEE = (0.7, 1.7, math.inf), 8
+"""A deep duel goes on to more pairs only while a z-score hints at a bias too faint to pin down."""
 _FIRST_LOOK = 8
 _FEWEST_REPLAYS, _MOST_REPLAYS = 24, 320
 _POSITIONS_AT_FULL_EFFORT = 1500
@@ -243,12 +247,19 @@ class Search:
 
     async def _duel(self, ground: _Ground, twin: Case, *, deep: bool) -> None:
         arena, base, replays = self._arena, ground.family.base, ground.replays
-        size = len(replays)
+        sizes = [len(replays)]
         if deep and (replays[0].draws or Sample(replays).varying):
-            size = max(size, self._afford(_DEEP_PAIRS, self.outcome.effort.positions))
+            positions = self.outcome.effort.positions
+            sizes = [max(len(replays), self._afford(size, positions)) for size in _DEEP_PAIRS]
+        twins: list[Replay] = []
+        for size, hint in zip(sizes, _HINTS, strict=False):
             replays += await arena.replays(base, ground.fixed, range(len(replays), size))
-        second = Sample(await arena.replays(twin, ground.fixed, range(size)))
-        duel = Duel(arena, (base, twin), ground.fixed, Sample(replays), second)
+            twins += await arena.replays(twin, ground.fixed, range(len(twins), size))
+            first, second = Sample(replays[:size]), Sample(twins[:])
+            scores = [z for _, z in uneven_patterns(first, second, moved_positions(first, second))]
+            if not hint < max(scores, default=0) < _PLAIN_TO_SEE:
+                break
+        duel = Duel(arena, (base, twin), ground.fixed, first, second)
         self.outcome.findings = await duel.findings(list(ground.invariants), deep=deep)
 
 

@@ -59,12 +59,8 @@ class TwinFinder:
         about: Sequence[str],
         constants: Sequence[int],
     ) -> None:
-        self._allowed, self._hidden, self._about, self._constants = (
-            allowed,
-            hidden,
-            about,
-            constants,
-        )
+        self._allowed, self._constants = allowed, constants
+        self._hidden, self._about = hidden, about
 
     async def family(self, base: Case, rng: random.Random) -> Family | None:
         """The base's twins or, if it has none, those of a world met on the way."""
@@ -81,7 +77,7 @@ class TwinFinder:
         buckets: dict[Hashable, list[Case]] = {known: [base]}
         seen, members, farthest = {self._identity(base)}, buckets[known], (0.0, base)
         thrift = max(1.0, len(values) / _CELLS_AT_FULL_EFFORT) * (5 if pinned else 1)
-        tried = 0
+        tried, repair_every = 0, (1 if coins else 8) * (1 + len(values) // 12) ** 2
         for limit, enough in _CANDIDATES:
             while tried < max(limit / thrift, 24):
                 tried += 1
@@ -89,7 +85,13 @@ class TwinFinder:
                 if case is None or (identity := self._identity(case)) in seen:
                     continue
                 seen.add(identity)
-                if (key := await allowed(case.world)) is not None:
+                key = await allowed(case.world)
+                if linear and key not in (None, known) and tried % repair_every == 0:
+                    repaired = linear.repair(case, key)
+                    if repaired and (identity := self._identity(repaired)) not in seen:
+                        seen.add(identity)
+                        case, key = repaired, await allowed(repaired.world)
+                if key is not None:
                     buckets.setdefault(key, []).append(case)
                 if key == known and (far := distance(base, case, hidden)) > farthest[0]:
                     farthest = far, case
