@@ -20,6 +20,7 @@ from whosaw.runtime.errors import WhosawError
 
 COMMANDS = (
     "run",
+    "audit",
     "show",
     "verify",
     "replay",

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from whosaw.audit.results import Audit, Exposure, Finding, ObserverReport, Reconstruction
+from whosaw.report.terminal import aligned, safe
 from whosaw.runtime.steps import in_step
 
 _WIDTH = 100
@@ -20,19 +21,17 @@ _HEADLINES = {
 
 
 def audit_text(audit: Audit) -> str:
-    lines = [*_summary(audit)]
+    return "\n".join(map(safe, audit_lines(audit)))
+
+
+def audit_lines(audit: Audit) -> Iterator[str]:
+    yield from _summary(audit)
     for report in audit.observers:
-        lines += ["", *_observer(report)]
-    lines += [
-        "",
-        "An audit is a test, not a proof. It covers one run of semi-honest parties, and misses",
-        "rare leaks, timing, and leaks that need cryptanalysis.",
-    ]
-    return "\n".join(map(printable, lines))
-
-
-def printable(text: str) -> str:
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+        yield ""
+        yield from _observer(report)
+    yield ""
+    yield "An audit is a test, not a proof. It covers one run of semi-honest parties, and misses"
+    yield "rare leaks, timing, and leaks that need cryptanalysis."
 
 
 def _summary(audit: Audit) -> Iterator[str]:
@@ -117,23 +116,14 @@ def reconstruction_text(observer: str, result: Reconstruction) -> str:
 def _exposure(rows: list[Exposure]) -> Iterator[str]:
     if not rows:
         return
-    table = [("step", "from", "field", "in clear", "can decrypt", "sealed")]
-    table += [
-        (
-            row.step or "-",
-            row.sender,
-            f"{row.message}.{row.field}",
-            *(f"{count:,}" if count else "-" for count in (row.clear, row.decryptable, row.sealed)),
-        )  # type: ignore[misc]
+    table = (
+        [row.step or "-", row.sender, f"{row.message}.{row.field}"]
+        + [f"{count:,}" if count else "-" for count in (row.clear, row.decryptable, row.sealed)]
         for row in rows[:_MOST_ROWS]
-    ]
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    for label, cells in zip(["received", *[""] * len(rows)], table, strict=False):
-        aligned = (
-            f"{c:{'<' if i < 3 else '>'}{w}}"
-            for i, (c, w) in enumerate(zip(cells, widths, strict=True))
-        )
-        yield f"  {label:14}{'  '.join(aligned)}"
+    )
+    lines = aligned(["step", "from", "field", "in clear", "can decrypt", "sealed"], table)
+    yield f"  {'received':14}{next(lines)}"
+    yield from (f"  {'':14}{line}" for line in lines)
     if len(rows) > _MOST_ROWS:
         yield f"  {'':14}... and {len(rows) - _MOST_ROWS} more rows, which --json lists"
 
@@ -145,4 +135,4 @@ def _inputs(values: dict[str, Any]) -> str:
 
 def _wrapped(label: str, text: str, indent: int = 2) -> list[str]:
     head = f"{' ' * indent}{label + ' ':{16 - indent}}"
-    return textwrap.wrap(text, _WIDTH, initial_indent=head, subsequent_indent=" " * 16)
+    return textwrap.wrap(safe(text), _WIDTH, initial_indent=head, subsequent_indent=" " * 16)

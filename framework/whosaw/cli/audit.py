@@ -1,0 +1,67 @@
+"""`whosaw audit`."""
+
+import sys
+from contextlib import redirect_stdout
+from typing import Annotated
+
+from typer import Argument, Option
+
+from whosaw.cli.options import Json, ProtocolFile
+from whosaw.report.terminal import emit, json_text
+
+
+def command(
+    target: Annotated[
+        str,
+        Argument(
+            metavar="SCENARIO|RUN_DIR|TRANSCRIPT",
+            help="A scenario is run first. A protocol's name or file is audited without a run.",
+        ),
+    ],
+    about: Annotated[
+        str | None,
+        Option(metavar="PARTY", help="Ask what the others, alone and together, learn about PARTY."),
+    ] = None,
+    observer: Annotated[
+        list[str] | None,
+        Option(metavar="A,B", help="Audit only this party or group, `network` or `wiretap`."),
+    ] = None,
+    every_coalition: Annotated[
+        bool, Option("--every-coalition", help="Find the smallest groups that must not collude.")
+    ] = False,
+    wiretap: Annotated[
+        bool, Option("--wiretap", help="Also audit an outsider who reads every channel.")
+    ] = False,
+    accept: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="Accept these disclosures, in place of the scenario's."),
+    ] = None,
+    seed: Annotated[int, Option(metavar="N", help="Another seed tries other worlds.")] = 0,
+    effort: Annotated[float, Option(metavar="X", help="Try X times as many worlds.")] = 1,
+    reveal: Annotated[
+        bool, Option("--reveal", help="Show the real private values that attacks recover.")
+    ] = False,
+    protocol: ProtocolFile = None,
+    json: Json = False,
+) -> int:
+    """Find out what each party or coalition learned beyond what it may."""
+    from whosaw.api.auditing import AuditOptions, audit
+    from whosaw.report.audit import audit_lines
+    from whosaw.report.progress import showing_progress
+
+    options = AuditOptions(
+        about=about,
+        observers=observer and [[name.strip() for name in group.split(",")] for group in observer],
+        every_coalition=every_coalition,
+        wiretap=wiretap,
+        seed=seed,
+        effort=effort,
+        reveal=reveal,
+        protocol=protocol,
+    )
+    if accept:
+        options["accept"] = accept
+    with redirect_stdout(sys.stderr), showing_progress() as options["progress"]:
+        result = audit(target, **options)
+    emit([json_text(result)] if json else audit_lines(result))
+    return result.exit_status
