@@ -1,0 +1,5 @@
+"""Owners of baskets have two clouds mine their association rules, after Albehairi (2019)."""
+
+from whosaw_protocols.association._result import Associations
+
+__all__ = ["Associations"]
