@@ -26,7 +26,7 @@ from whosaw.runtime.runner import Run
 from whosaw.runtime.setting import Policy
 from whosaw.runtime.transcript.reader import open_transcripts
 from whosaw.runtime.world import World
-from whosaw.scenario.scenario import Inputs, party_names
+from whosaw.scenario.scenario import Inputs, check_accepted, party_names
 
 _USUAL_CROWD = 3
 
@@ -155,6 +155,8 @@ def _audit(
 ) -> Audit:
     changes = {key: value for key, value in options.items() if key in ("coalitions", "accept")}
     policy = msgspec.structs.replace(policy, **changes)
+    if "accept" in changes:
+        check_accepted(protocol, policy)
     observers = _observers(world, policy, options)
     partial_run = recording is not None and recording.transcripts.keys() != world.roles.keys()
     if recording and partial_run and options.get("observers") is None and not options.get("about"):

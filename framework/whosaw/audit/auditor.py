@@ -64,6 +64,7 @@ class Auditor:
                 conclude(report, found, self._in_question(observer))
             if self.recording:
                 self._add_recorded(report, observer, self.recording)
+            report.notes += self._unaccepted(observer) if report.findings else []
             again = self._reproduce(observer)
             report.findings = [msgspec.structs.replace(f, reproduce=again) for f in report.findings]
             reports.append(report)
@@ -73,7 +74,7 @@ class Auditor:
             seed=self.seed,
             about=self.about,
             observers=reports,
-            must_not_collude=list(smallest_leaking(reports, set(self.world.roles))),
+            must_not_collude=smallest_leaking(reports, self.world.parties()),
             seconds=round(time.perf_counter() - started, 2),
         )
 
@@ -198,6 +199,14 @@ class Auditor:
                 reconstruct, self.protocol, recording, self._sizes, observer, reveal=self.reveal
             )
             report.reconstructions = [r for r in blocking(attack) if self.about in (None, r.about)]
+
+    def _unaccepted(self, observer: Observer) -> list[str]:
+        return [
+            f"the protocol declares the disclosure {disclosure.name!r}, which is not accepted"
+            for disclosure in self.protocol.disclosures
+            if disclosure.name not in self.accept
+            and disclosure.learners(self.world, observer.parties)
+        ]
 
     def _reproduce(self, observer: Observer) -> str:
         if not self.command:

@@ -11,7 +11,7 @@ from whosaw.audit.checks import invariants, moved_positions, tendencies
 from whosaw.audit.evidence import Predicate, Trial, best_predicate, confirm, discover
 from whosaw.audit.features import Combination, Feature, Summary, number_text
 from whosaw.audit.flat import OUTPUT, VARIABLES, Flat, Place, Source, is_message
-from whosaw.audit.masks import Pins, ShortMask, short_mask
+from whosaw.audit.masks import Pins, Replays, ShortMask, short_mask
 from whosaw.audit.pins import visible_draws
 from whosaw.audit.replayer import Conditions, Replay, Replayer
 from whosaw.audit.results import Finding, Reliability
@@ -80,7 +80,7 @@ class Duel:
             kept = [trial for trial in proven if trial in by_message.values()][:_MOST_FINDINGS]
             return [await self._written_up(trial) for trial in kept]
         additive = [f for f in soft if isinstance(f, Combination) or f in first.columns]
-        mask = await short_mask(additive, first, second, self._views_with) if deep else None
+        mask = await short_mask(additive, first, second, self._replays_with) if deep else None
         return [self._mask_finding(mask)] if mask and await self._pins_hold(self._pair) else []
 
     def _shortlist(self, predicates: list[Predicate]) -> list[Predicate]:
@@ -122,16 +122,18 @@ class Duel:
 
     async def _fresh_views(self, pair: Pair) -> tuple[Flat, Flat]:
         trial = next(self._trials)
-        first, second = [await self._arena.replay(case.world, self._fixed, trial) for case in pair]
+        way = 1 if trial.bit_count() % 2 else -1  # state kept between runs must favour neither twin
+        replays = [await self._arena.replay(case.world, self._fixed, trial) for case in pair[::way]]
+        first, second = replays[::way]
         return first.flat, second.flat
 
-    async def _views_with(self, pins: Pins) -> tuple[Flat, Flat] | None:
+    async def _replays_with(self, pins: Pins) -> Replays:
         fixed = replace(self._fixed, pins={**pins, **self._fixed.pins})
         try:
             first, second = [await self._arena.replay(case.world, fixed, 0) for case in self._pair]
         except WhosawError:  # a draw of zero, say, that the protocol cannot use
             return None
-        return first.flat, second.flat
+        return first, second
 
     async def _pins_hold(self, pair: Pair) -> bool:
         """Whether every pinned draw is really in view for both of these twins."""

@@ -93,7 +93,7 @@ def discover(features: Iterable[Feature], first: Sample, second: Sample) -> list
         if rare := _rare_event(feature, a, b):
             certain.append(rare)
     bar = math.log(tries + 1) + 2
-    return [*(predicate for predicate in scored if predicate.weight > bar), *certain]
+    return list(dict.fromkeys([*(p for p in scored if p.weight > bar), *certain]))
 
 
 def _rare_event(feature: Feature, a: Sequence[int], b: Sequence[int]) -> Predicate | None:

@@ -17,7 +17,7 @@ from whosaw.audit.flat import OUTPUT, Flat, Flattener, Source
 from whosaw.audit.recorded import View
 from whosaw.audit.relations import LONG_PRIME, MARGIN, differences
 from whosaw.audit.replayer import Conditions, Replayer
-from whosaw.audit.sample import Sample
+from whosaw.audit.sample import Sample, is_primary
 
 _MOST_UNKNOWNS = 160
 _MOST_INDICATORS = 1200
@@ -81,8 +81,10 @@ class Fitter:
 
     async def _affine(self, view: Flat) -> Solver | None:
         """Each cell as a constant plus a weighted sum of positions, under whatever moduli work."""
-        _, probe = await self._decoys(8)
-        positions = [p for p in probe.varying if p.place in view][: _MOST_UNKNOWNS // 2]
+        _, probe = await self._decoys(24)
+        moving = {c: p for p, c in probe.columns.items() if p.place in view and len(set(c)) > 1}
+        positions = sorted(moving.values(), key=lambda position: not is_primary(position.place))
+        del positions[_MOST_UNKNOWNS // 2 :]
         if not positions:
             return None
         cases, sample = await self._decoys(len(positions) + 2 * MARGIN)

@@ -12,8 +12,7 @@ from typing import Any
 import numpy as np
 
 from whosaw.audit.features import Feature
-from whosaw.audit.flat import Flat
-from whosaw.audit.replayer import DrawId
+from whosaw.audit.replayer import DrawId, Replay
 from whosaw.audit.sample import Sample
 from whosaw.runtime.randomness import EXPANDED
 
@@ -21,7 +20,8 @@ ENOUGH_SLACK = 30  # bits
 _MOST_GROUPS = 16
 
 Pins = Mapping[DrawId, Any]
-PairWith = Callable[[Pins], Awaitable[tuple[Flat, Flat] | None]]
+Replays = tuple[Replay, Replay] | None
+PairWith = Callable[[Pins], Awaitable[Replays]]
 """Replays both twins as in the samples' first trial, but with some draws given."""
 
 
@@ -57,11 +57,15 @@ async def short_mask(
             shifts[feature] = shift
     if not shifts:
         return None
-    groups = _groups(first)
-    ends = [(await pair_with(group.low), await pair_with(group.high)) for group in groups]
+    pushed = []
+    for group in _groups(first):
+        low, high = await pair_with(group.low), await pair_with(group.high)
+        # A seed is not itself a mask. The draws that are expanded from it are.
+        if low and high and _expanded(low[0]) == _expanded(first.replays[0]):
+            pushed.append((group, low, high))
     for feature, shift in list(shifts.items())[:8]:
         values = first.values(feature)
-        if (span := await _span(feature, shift, values, groups, ends, pair_with)) is not None:
+        if (span := await _span(feature, shift, values, pushed, pair_with)) is not None:
             return ShortMask(feature, shift, span)
     return None
 
@@ -70,21 +74,19 @@ async def _span(
     feature: Feature,
     shift: int,
     values: Sequence[int],
-    groups: Sequence[_Group],
-    ends: Sequence[tuple[tuple[Flat, Flat] | None, tuple[Flat, Flat] | None]],
+    pushed: Sequence[tuple[_Group, Replays, Replays]],
     pair_with: PairWith,
 ) -> int | None:
     """The width of the feature's range, if it is a sum of draws that wraps for neither twin."""
 
-    def unwrapped(pair: tuple[Flat, Flat] | None) -> int | None:
-        return feature(pair[0]) if pair and feature(pair[1]) - feature(pair[0]) == shift else None
+    def unwrapped(pair: Replays) -> int | None:
+        values = [feature(replay.flat) for replay in pair or ()]
+        return values[0] if values and values[1] - values[0] == shift else None
 
     least: dict[DrawId, Any] = {}
     most: dict[DrawId, Any] = {}
     span = 0
-    for group, (low_pair, high_pair) in zip(groups, ends, strict=True):
-        if low_pair is None or high_pair is None:
-            continue
+    for group, low_pair, high_pair in pushed:
         low, high = unwrapped(low_pair), unwrapped(high_pair)
         if low is None or high is None or (high - low) % (group.bound - 1):
             return None
@@ -97,6 +99,10 @@ async def _span(
         return None
     inside = bottom <= min(values) and max(values) <= top
     return span if inside and 0 < span < abs(shift) << ENOUGH_SLACK else None
+
+
+def _expanded(replay: Replay) -> set[str]:
+    return {stream for stream, _ in replay.draws if stream.startswith(EXPANDED)}
 
 
 def _groups(sample: Sample) -> list[_Group]:

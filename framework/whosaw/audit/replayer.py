@@ -23,6 +23,7 @@ from whosaw.runtime.world import NETWORK, WIRETAP, World
 
 DrawId = tuple[str, int]
 _LARGEST_VARIABLE = 4096  # bytes, as sys.getsizeof counts them
+_DEEPEST_VARIABLE = 3
 
 
 @dataclass(frozen=True)
@@ -146,8 +147,9 @@ class _Watch:
         # What an observer's own code works out, it knows: a decryption by its own means, say.
         for frame, source in self.frames.items():
             for name, value in frame.f_locals.items():
-                if sys.getsizeof(value) <= _LARGEST_VARIABLE:
-                    self.view.add(source, name, value, wire.MAX_DEPTH - 3)
+                shared = name in frame.f_code.co_freevars
+                if not shared and sys.getsizeof(value) <= _LARGEST_VARIABLE:
+                    self.view.add(source, name, value, depth=wire.MAX_DEPTH - _DEEPEST_VARIABLE)
         for name in self.members:
             if outputs.get(name) is not None:
                 source = self.source(name, OUTPUT, "", "output", sys.maxsize, "")

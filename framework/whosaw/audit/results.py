@@ -1,6 +1,5 @@
 """What an audit reports. It all converts to JSON, and holds no real private value unless asked."""
 
-from collections.abc import Iterator
 from typing import Any, Literal
 
 import msgspec
@@ -128,6 +127,7 @@ def overall(observers: list[ObserverReport]) -> Verdict:
     return min(verdicts, key=_GRAVEST_FIRST.index, default="nothing-found")
 
 
-def smallest_leaking(observers: list[ObserverReport], parties: set[str]) -> Iterator[list[str]]:
-    leaking = [o.parties for o in observers if o.verdict == "leak" and set(o.parties) <= parties]
-    return (group for group in leaking if not any(set(other) < set(group) for other in leaking))
+def smallest_leaking(observers: list[ObserverReport], parties: list[str]) -> list[list[str]]:
+    leaking = [o.parties for o in observers if o.verdict == "leak" and o.parties[0] in parties]
+    smallest = [group for group in leaking if not any(set(other) < set(group) for other in leaking)]
+    return sorted(smallest, key=lambda group: (len(group), [*map(parties.index, group)]))

@@ -56,7 +56,7 @@ def _in_parallel(
     running: dict[Future[Outcome], tuple[int, int]] = {}
     fork = multiprocessing.get_context("fork")
     with warnings.catch_warnings(), ProcessPoolExecutor(workers, fork, _inherit, (groups,)) as pool:
-        # The threads that Python warns of are idle ones, which hold no lock.
+        # The other threads are idle or draw progress, and a worker needs none of their locks.
         warnings.filterwarnings("ignore", ".*fork", DeprecationWarning)
         while True:
             while len(running) < workers and (job := next_job()):
