@@ -12,6 +12,7 @@ from .shared import Pair as Pair
 from .shared import Share as Share
 from .shared import Shared as Shared
 from .shared import combine as combine
+from .shared import count_together as count_together
 from .shared import pair as pair
 from .shared import plain as plain
 from .shared import receive_output as receive_output

@@ -14,11 +14,16 @@ if TYPE_CHECKING:
 
 
 async def trusted(
-    name: str, operands: Sequence["Secret"], specification: Callable[..., Any], width: int
+    name: str,
+    operands: Sequence["Secret"],
+    specification: Callable[..., Any],
+    width: int,
+    *,
+    shown: Sequence[int] = (),
 ) -> Array:
     """This party's fresh share of `specification(*values)`.
 
-    The network and the dealer see shapes and widths, as they would in a real run.
+    The network and the dealer see shapes, widths and the sizes `shown`, as in a real run.
     """
     link = operands[0].link
     me, (first, second) = link.me, link.parties
@@ -34,7 +39,7 @@ async def trusted(
         rest = ring.reduce(result - mask, width)
         return {first: Modular(mask, 1 << width), second: Modular(rest, 1 << width)}
 
-    sizes = [width, *(size for x in operands for size in (x.need, *x.shape))]
+    sizes = [width, *shown, *(size for x in operands for size in (x.need, *x.shape))]
     broken_by = [link.parties]
     if link.dealer is not None:
         broken_by += [(link.dealer, first), (link.dealer, second)]

@@ -24,15 +24,15 @@ _BLOCK = 1 << 18  # bytes that are worked on at once, to stay in cache
 class TransferLink(Link):
     reads_digits = True
     gates_at_once = 1 << 20
-    _transfer: ObliviousTransfer
+    transfer: ObliviousTransfer
 
     async def set_up(self) -> None:
-        self._transfer = await oblivious_transfer(self.me, self.peer)
+        self.transfer = await oblivious_transfer(self.me, self.peer)
 
     async def gate_masks(self, sizes: tuple[int, int]) -> GateMasks:
         x_mask = self.me.random.words(sizes[self.index], np.uint8)
         offers = 8 * sizes[1 - self.index]
-        keys = await self._transfer.exchange(np.unpackbits(x_mask).view(bool), offers, size=1)
+        keys = await self.transfer.exchange(np.unpackbits(x_mask).view(bool), offers, size=1)
         chosen, zero, one = (
             np.stack([np.packbits(key[:, 0] & (1 << bit)) for bit in range(FAN_OUT)])
             for key in keys
@@ -60,7 +60,7 @@ class TransferLink(Link):
         limbs, word = ring.limb_layout(terms.width)
         bits = _bits(x, len(terms.weights))
         shape, row = (*bits.shape, y.shape[2], limbs), y.shape[2] * terms.width // 8
-        keys = await self._transfer.exchange(
+        keys = await self.transfer.exchange(
             bits.view(bool) if chooses else (),
             bits.size * offers,
             size=min(16, 1 << (row - 1).bit_length()),
