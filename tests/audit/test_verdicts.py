@@ -110,7 +110,7 @@ def parity(to, when=lambda params: True):
 def test_a_disclosure_is_a_leak_until_it_is_accepted():
     refused = bobs(parity("bob"))
     assert refused.verdict == "leak"
-    assert "'parity', which is not accepted" in refused.notes[0]
+    assert "not accepted: 'parity'" in refused.notes[0]
     for audience in ("bob", Nth("bob", 0)):
         accepted = bobs(parity(audience), accept=["parity"])
         assert accepted.verdict == "nothing-found"

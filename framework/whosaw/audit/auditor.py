@@ -201,12 +201,13 @@ class Auditor:
             report.reconstructions = [r for r in blocking(attack) if self.about in (None, r.about)]
 
     def _unaccepted(self, observer: Observer) -> list[str]:
-        return [
-            f"the protocol declares the disclosure {disclosure.name!r}, which is not accepted"
+        names = [
+            repr(disclosure.name)
             for disclosure in self.protocol.disclosures
             if disclosure.name not in self.accept
             and disclosure.learners(self.world, observer.parties)
         ]
+        return [f"declared as disclosed to it, but not accepted: {', '.join(names)}"] * bool(names)
 
     def _reproduce(self, observer: Observer) -> str:
         if not self.command:

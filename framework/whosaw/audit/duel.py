@@ -75,36 +75,34 @@ class Duel:
             return []
         proven = await confirm(candidates, lambda: self._fresh_views(self._pair), arena.alpha)
         if proven:
-            proven.sort(key=lambda trial: candidates.index(trial.predicate))
-            by_message = {self._where(t.predicate.feature)[0][:4]: t for t in reversed(proven)}
-            kept = [trial for trial in proven if trial in by_message.values()][:_MOST_FINDINGS]
-            return [await self._written_up(trial) for trial in kept]
+            return [await self._written_up(trial) for trial in self._distinct(proven)]
         additive = [f for f in soft if isinstance(f, Combination) or f in first.columns]
         mask = await short_mask(additive, first, second, self._replays_with) if deep else None
         return [self._mask_finding(mask)] if mask and await self._pins_hold(self._pair) else []
 
     def _shortlist(self, predicates: list[Predicate]) -> list[Predicate]:
         """The best for each message, earliest first. Tests on messages lead tests on variables."""
-
-        def merit(predicate: Predicate) -> tuple[float, ...]:
-            places = predicate.feature.places
-            return (
-                any(source.origin in (VARIABLES, OUTPUT) for source, _ in places),
-                -round(4 * predicate.weight / predicate.pairs),
-                isinstance(predicate.feature, Summary),
-                len(places),
-                not all(map(is_primary, places)) or any(" (size)" in path for _, path in places),
-                -predicate.weight,
-            )
-
         best: dict[object, list[Predicate]] = {}
-        for predicate in sorted(predicates, key=merit):
+        for predicate in sorted(predicates, key=_merit):
             best.setdefault(self._where(predicate.feature)[0][:4], []).append(predicate)
         leaders = sorted(
             (group[0] for group in best.values()),
-            key=lambda p: (*merit(p)[:4], self._origins[self._where(p.feature)[0]][0]),
+            key=lambda p: (*_merit(p)[:4], self._origins[self._where(p.feature)[0]][0]),
         )
         return [*leaders, *(p for group in best.values() for p in group[1:3])][:_MOST_CANDIDATES]
+
+    def _distinct(self, proven: list[Trial]) -> list[Trial]:
+        """One for each message, in the run's order, and none for a result that one explains."""
+        by_source: dict[Source, Trial] = {}
+        for trial in sorted(proven, key=lambda trial: _merit(trial.predicate)):
+            source = self._where(trial.predicate.feature)[0]
+            if all(source[:4] != other[:4] for other in by_source):
+                by_source[source] = trial
+        explained = {source.step for source in by_source if is_message(source)}
+        kept = [s for s in by_source if is_message(s) or s.step not in explained]
+        return [by_source[source] for source in sorted(kept, key=self._origins.__getitem__)][
+            :_MOST_FINDINGS
+        ]
 
     def _where(self, feature: Feature) -> Place:
         """The place to blame: the one whose arrival lets the observer work the feature out.
@@ -254,8 +252,21 @@ class Duel:
         )
 
 
+def _merit(predicate: Predicate) -> tuple[float, ...]:
+    """Least for the predicate that says most to an author: on messages, strong, and simple."""
+    places = predicate.feature.places
+    return (
+        any(source.origin in (VARIABLES, OUTPUT) for source, _ in places),
+        -round(4 * predicate.weight / predicate.pairs),
+        isinstance(predicate.feature, Summary),
+        len(places),
+        not all(map(is_primary, places)) or any(" (size)" in path for _, path in places),
+        -predicate.weight,
+    )
+
+
 def _described(source: Source) -> str:
     if is_message(source):
         kind = "the traffic" if source.kind == "message" else source.kind
         return f"{kind} that {source.origin} sends to {source.holder}"
-    return "its output" if source.origin == OUTPUT else f"{source.holder}'s part in {source.kind}"
+    return "its output" if source.origin == OUTPUT else f"{source.holder}'s side of {source.kind!r}"

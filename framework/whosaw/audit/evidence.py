@@ -104,9 +104,11 @@ def _rare_event(feature: Feature, a: Sequence[int], b: Sequence[int]) -> Predica
     differing = [(x, y) for x, y in zip(a, b, strict=True) if x != y]
     for side, other in ((0, b), (1, a)):
         value, wins = Counter(pair[side] for pair in differing).most_common(1)[0]
-        unique_otherwise = len({*a, *b}) > 1.5 * len(a)
-        alone = wins == len(differing) and len(feature.places) == 1
-        if wins >= 3 and value not in other and (unique_otherwise or alone):
+        if wins < 3 or value in other:
+            continue
+        recurring = sum(count > 1 for count in Counter((*a, *b)).values())
+        unique_otherwise = recurring <= 2 and len({*a, *b}) > 1.5 * len(a)
+        if unique_otherwise or (wins == len(differing) and len(feature.places) == 1):
             return Predicate(feature, True, value, side == 0, wins, 0, len(a))
     return None
 

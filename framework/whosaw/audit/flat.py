@@ -147,5 +147,5 @@ def place_name(place: Place) -> str:
     kind = source.kind + (f"#{source.number + 1}" if source.number else "")
     if source.origin == VARIABLES:
         return f"{source.holder}'s variable {path} in {kind}"
-    field = f"{kind}.{path}" if path and not path.startswith(" ") else kind + path
+    field = f"{kind}.{path}" if path and path[0] not in " [" else kind + path
     return f"{field} from {source.origin}" if is_message(source) else f"{source.holder}'s {field}"

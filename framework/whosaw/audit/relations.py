@@ -14,7 +14,7 @@ MARGIN = 12
 """Replays beyond the count of unknowns, which keep chance relations rare."""
 
 _MOST_MODULI = 6
-_MOST_RELATIONS = 400
+_MOST_RELATIONS, _MOST_BIT_RELATIONS = 400, 24
 _LARGEST_MODULUS = 1 << 8200
 LONG_PRIME = 2**127 - 1  # stands for the integers, where values are too long for a word
 
@@ -181,5 +181,5 @@ def _xor_of_bits(sample: Sample) -> Iterator[Feature]:
         sets = [
             [first[row], i] for i, row in enumerate(rows) if first.setdefault(row, i) != i and row
         ]
-    for chosen in sets[:_MOST_RELATIONS]:
+    for chosen in sets[:: len(sets) // _MOST_BIT_RELATIONS + 1]:
         yield Xor(tuple(bits[i][0] for i in chosen), tuple(bits[i][1] for i in chosen))

@@ -181,7 +181,7 @@ class Search:
         positions = len(sample.columns)
         self.outcome.effort.positions = max(self.outcome.effort.positions, positions)
         wanted = min(max(sample.width + MARGIN + 2, _FEWEST_REPLAYS), _MOST_REPLAYS)
-        size = self._afford(wanted, positions) if sample.varying else 16
+        size = self._afford(wanted, positions) if sample.varying else _FIRST_LOOK
         replays += await arena.replays(base, fixed, range(len(replays), size))
         sample = Sample(replays)
         ground = _Ground(family, fixed, replays, invariants(sample, arena.constants))
@@ -236,7 +236,8 @@ class Search:
             for n, ground in enumerate(grounds)
             for i, twin in enumerate(ground.family.twins[: len(ground.moves)])
         ]
-        if not options:
+        # Where no twin moved the view, only a rare event could. Half the shares look for one.
+        if not options or (self._share.number % 2 and not any(option[0] for option in options)):
             return []
         chosen = [max(options)]
         elsewhere = [option for option in options if option[3] != chosen[0][3] and option[0]]

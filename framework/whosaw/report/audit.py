@@ -55,8 +55,12 @@ def _observer(report: ObserverReport) -> Iterator[str]:
     if report.reason:
         yield from _wrapped("why", report.reason)
     yield from _wrapped("may know", "; ".join(report.allowed))
+    params = None
     for finding in report.findings:
-        yield from _finding(finding)
+        yield ""
+        yield from _finding(finding, with_params=finding.params != params)
+        params = finding.params
+    yield from [""] * bool(report.findings)
     for reconstruction in report.reconstructions:
         yield from _wrapped("attack", reconstruction_text(report.name, reconstruction))
         if reconstruction.guesses is not None:
@@ -77,13 +81,12 @@ def _observer(report: ObserverReport) -> Iterator[str]:
     yield from _exposure(report.exposure)
 
 
-def _finding(finding: Finding) -> Iterator[str]:
-    yield ""
+def _finding(finding: Finding, *, with_params: bool) -> Iterator[str]:
     yield f"  * {finding.summary} (seen in {finding.basis})"
     field = f", field {finding.field}" if finding.field else ""
     line = f" at {finding.line}" if finding.line else ""
     yield from _wrapped("where", f"{finding.message}{field}, {in_step(finding.step)}{line}", 4)
-    if finding.params:
+    if finding.params and with_params:
         yield from _wrapped("params", _inputs(finding.params), 4)
     for label, inputs in zip(("world 1", "world 2"), finding.twins or (), strict=False):
         yield from _wrapped(label, _inputs(inputs), 4)
@@ -93,11 +96,10 @@ def _finding(finding: Finding) -> Iterator[str]:
         yield from _wrapped(
             "held in",
             f"{record.first} of {record.pairs} fresh runs of world 1 and {record.second} of "
-            f"world 2 (p < {record.p_value:.0e})",
+            f"world 2 (p ≈ {record.p_value:.0e})",
             4,
         )
     yield f"    {'reproduce':12}{finding.reproduce}"
-    yield ""
 
 
 def reconstruction_text(observer: str, result: Reconstruction) -> str:
