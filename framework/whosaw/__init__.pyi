@@ -7,6 +7,7 @@ from .api.running import run_async as run_async
 from .audit.recorded import View as View
 from .audit.results import Audit as Audit
 from .audit.results import Finding as Finding
+from .report.audit import audit_text as audit_text
 from .runtime.actor import Advance as Advance
 from .runtime.disclosures import Nth as Nth
 from .runtime.disclosures import Together as Together
