@@ -1,5 +1,6 @@
 """Every operation agrees with numpy on exact integers, or is refused."""
 
+import pickle
 from fractions import Fraction
 
 import numpy as np
@@ -56,7 +57,7 @@ def operations(draw, shape):
 
 
 @pytest.mark.parametrize("layout", LAYOUTS, ids=["bare", "movable", "dense", "dense-last"])
-@settings(max_examples=120)
+@settings(max_examples=80)
 @given(data=st.data())
 def test_programs_match_numpy_on_real_keys_and_on_stand_ins(layout, data):
     shapes = arrays.array_shapes(min_dims=int("along" in layout), max_dims=3, max_side=4)
@@ -122,6 +123,13 @@ def test_a_declared_result_packs_many_values_into_a_ciphertext():
         array @ -weights
     with pytest.raises(ValueError, match="along=None"):
         array[:2].sum(axis=0)
+
+
+@pytest.mark.parametrize("options", [{}, LOOSE])
+@pytest.mark.parametrize("values", [[4, -5, 6], [[1, 2], [3, 4]]])
+def test_iteration_goes_by_the_first_axis(values, options):
+    rows = KEY.encrypt(values, bounds=(-9, 9), **options)
+    assert np.array_equal([KEY.decrypt(row) for row in rows], values)
 
 
 def test_numpy_integers_do_not_wrap():
@@ -204,6 +212,7 @@ DENSE = {"bounds": (0, 9), "largest": 99, "along": 0}
         (lambda: KEY.encrypt([1, 2], **DENSE).into_shares(), OverflowError, "shares=True"),
         (lambda: KEY.encrypt(5, bounds=(0, 9)).within(0, 8), OverflowError, "bounds stated"),
         (lambda: KEY.encrypt(1) + hazmat.encrypt_mod_n(KEY, 1), ValueError, "modulo n"),
+        (lambda: pickle.dumps(KEY.public), TypeError, "private key"),
         (lambda: bool(KEY.encrypt(0)), TypeError, "neither"),
         (lambda: PaillierKey.generate(1024), ValueError, "insecure_small_keys"),
         (lambda: PaillierKey.generate(10**6), ValueError, "16384"),

@@ -2,6 +2,7 @@
 
 import itertools
 from collections import defaultdict
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,10 +12,12 @@ from hypothesis import strategies as st
 import whosaw
 from paillier.tools import simulate
 from whosaw import BadInput, World
+from whosaw.scenario.file import load_scenario
 from whosaw_protocols.recommenders import _products, _slope_one_published
 from whosaw_protocols.recommenders import slope_one_published as protocol
 from whosaw_protocols.recommenders._preprocessing import filled_in
 
+SCENARIOS = Path(__file__).parents[2] / "scenarios"
 SHOPS = {"a": "shop", "b": "shop"}
 SMALL_KEYS = {"key_bits": 512, "insecure_small_keys": True}
 
@@ -48,8 +51,10 @@ def worlds(draw):
 def by_definition(world):
     """In floats, one rating at a time, from the two shops' votes taken as one list."""
     params, profiles = world.params, defaultdict(list)
-    for votes in filled_in(world.with_inputs({})).values():
-        for u, j in zip(*np.nonzero(votes.rated), strict=True):
+    for shop, votes in filled_in(world.with_inputs({})).items():
+        for user, item, rating in world.inputs[shop].triples():
+            profiles[user].append((item, rating))
+        for u, j in np.argwhere(votes.rated > world.inputs[shop].rated()):  # the default votes
             rating = params.scale[0] + votes.ticks[u, j] / 100 * params.step
             profiles[params.users[u]].append((params.items[j], float(rating)))
     predictions = []
@@ -71,6 +76,13 @@ def test_ideal_is_slope_one(world):
     expected = protocol.expected(world)
     assert expected.pop(world.params.asker) == pytest.approx(by_definition(world), abs=1e-9)
     assert list(expected.values()) == [None]
+
+
+def test_ideal_is_slope_one_on_movielens(data):
+    scenario = load_scenario(SCENARIOS / "slope-one-movielens.toml")
+    predictions = protocol.expected(scenario.world)["alice"]
+    assert predictions == pytest.approx(by_definition(scenario.world), abs=1e-9)
+    assert 0.6 < np.abs(np.subtract(predictions, scenario.answers)).mean() < 0.9
 
 
 @given(worlds(), st.booleans())

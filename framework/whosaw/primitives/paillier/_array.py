@@ -82,7 +82,9 @@ class Encrypted(WireType, name="paillier"):
         return self.shape[0]
 
     def __iter__(self) -> Iterator["Encrypted"]:
-        return (self[at] for at in range(len(self)))
+        rows, packed = range(len(self)), self._packed
+        source = self._rearranged(packed.spread()) if packed.layout.axis == -self.ndim else self
+        return (source[at] for at in rows)
 
     def __bool__(self) -> bool:
         raise TypeError("an encrypted value is neither true nor false")

@@ -10,7 +10,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from hashlib import sha256, shake_256
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NoReturn, Self
 
 import gmpy2
 import numpy as np
@@ -206,6 +206,13 @@ class PrivateGroup(PublicGroup):
         super().__init__(p * q, random)
         self.secret = [p, q]
         self._p, self._q = _Factor(p, q), _Factor(q, p)
+
+    def __reduce__(self) -> NoReturn:
+        """The owner's arrays and public key refer to this, and would take the primes along."""
+        raise TypeError("pickling this would include the private key; use to_phe or export_phe")
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
 
     @cached_property
     def _factor_tables(self) -> list[tuple[_Factor, FixedBase]]:
