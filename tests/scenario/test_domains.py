@@ -42,7 +42,7 @@ DOMAINS = [
     Keyed(range(5), Integers(-(2**80), 2**80)),
     Record(price=Integers(0, 9), side=Choice(["buy", "sell"]), at=Reals(0, 1, shape=2)),
     Record(name=Text(), friends=Sets(range(4))),
-    Ratings(["007", 7], "a b c".split(), (0.5, 5), 0.5),
+    Ratings(["007", 7], ["a", "b", "c"], (0.5, 5), 0.5),
     Ratings(None, range(3), (0, 1), 0.1),
     Baskets(["a", "b", "c"]),
     Baskets([0, 1]),

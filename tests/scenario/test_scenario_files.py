@@ -214,7 +214,12 @@ def test_dealing_by_rows_to_new_parties_and_a_querier(write):
     file = ScenarioFile(write(text))
     scenario = file.load(deal={"test": {"party": "q"}})
     held = {name: rows["x"].tolist() for name, rows in scenario.world.inputs.items()}
-    assert {name: len(x) for name, x in held.items()} == dict(site1=5, site2=5, site3=5, q=5)
+    assert {name: len(x) for name, x in held.items()} == {
+        "site1": 5,
+        "site2": 5,
+        "site3": 5,
+        "q": 5,
+    }
     assert sorted(x for hand in held.values() for x in hand) == list(range(20))
     assert scenario.world.inputs["q"].label is None
     assert scenario.answers == [x % 2 for x in held["q"]]

@@ -140,7 +140,7 @@ class ScenarioFile:
             return holds.value
 
     def _deal(self, dealer: Dealer, roles: Mapping[str, str], given: dict[str, Any]) -> Dealt:
-        awaited = dealer.test and dealer.test.param
+        awaited = dealer.test.param if dealer.test else None
         if awaited in given:
             cause = f"{awaited} is dealt by [deal.test], so it cannot be given here too"
             raise BadInput(cause, key=("params", str(awaited)))
