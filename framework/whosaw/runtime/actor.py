@@ -1,6 +1,6 @@
 """The state of one party during one run, and the path of a message through it."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, get_args
@@ -104,25 +104,26 @@ class Actor:
             self._burst = 0
             await checkpoint()
 
-    async def next_frame(
-        self, peers: Sequence[str], step_id: str | None, kind: Any, line: str
-    ) -> tuple[str, Frame]:
-        mailbox, sender = self.transport.mailbox, peers[0]
-        if step_id is None or len(peers) > 1 or not mailbox.has(step_id, sender):
-            task = current_task()
-            wait = mailbox.waits[task] = Wait(peers, step_id, _name(kind), line)
-            try:
-                if step_id is None or len(peers) > 1:
-                    step_id, sender = await self.transport.choose(wait)
-                while not mailbox.has(step_id, sender):
-                    await self.transport.wait(wait)
-            finally:
-                del mailbox.waits[task]
-        frame = mailbox.take(step_id, sender)
+    async def await_frame(self, wait: Wait) -> tuple[str, str]:
+        """The step and the sender of a frame that ends the wait, once it is in the mailbox."""
+        transport, task, step, sender = self.transport, current_task(), wait.step, wait.peers[0]
+        mailbox = transport.mailbox
+        mailbox.waits[task] = wait
+        try:
+            if step is None or len(wait.peers) > 1:
+                return await transport.choose(wait)
+            while not mailbox.has(step, sender):
+                await transport.wait(wait)
+            return step, sender
+        finally:
+            del mailbox.waits[task]
+
+    def take(self, step_id: str, sender: str, line: str) -> Frame:
+        frame = self.transport.mailbox.take(step_id, sender)
         self.journal.received(sender, frame, line)
         if frame.round > self.rounds:
             self.rounds = frame.round
-        return sender, frame
+        return frame
 
     def open(self, me: "Party", sender: str, frame: Frame, kind: Any, step: Step) -> Any:
         """Check a frame against the type, or union of types, that the party asked for."""
@@ -131,7 +132,7 @@ class Actor:
         if getattr(kind, "__name__", None) != frame.kind:
             match = [option for option in get_args(kind) if option.__name__ == frame.kind]
             if not match:
-                raise PeerError(f"expected {_name(kind)}, but got {describe(sender, frame)}")
+                raise PeerError(f"expected {kind_name(kind)}, but got {describe(sender, frame)}")
             kind = match[0]
         try:
             return codec_of(kind).unpack(wire.decode(frame.payload), me)
@@ -154,5 +155,5 @@ def describe(sender: str, frame: Frame) -> str:
     return f"{frame.kind} from {sender} (sent {in_step(frame.step)}{place})"
 
 
-def _name(kind: Any) -> str:
-    return kind.__name__ if isinstance(kind, type) else " or ".join(map(_name, get_args(kind)))
+def kind_name(kind: Any) -> str:
+    return kind.__name__ if isinstance(kind, type) else " or ".join(map(kind_name, get_args(kind)))

@@ -3,8 +3,8 @@
 import os
 import tempfile
 from collections import deque
-from collections.abc import Sequence
-from typing import IO, Any
+from collections.abc import Awaitable, Sequence
+from typing import IO
 
 import msgspec
 from trio.lowlevel import Abort, Task, current_task, reschedule, wait_task_rescheduled
@@ -57,16 +57,17 @@ class Mailbox:
             spilled, frame = self._spill(frame.payload), msgspec.structs.replace(frame, payload=b"")
         else:
             self._in_memory += size
-        queues = self._queues.setdefault(frame.step, {})
-        if sender not in queues:
-            queues[sender] = deque()
-        queues[sender].append(_Entry(self._arrivals, frame, spilled))
-        for step in (frame.step, None):
-            if step in self._parked:
-                for task, wait in [*self._parked[step].items()]:
-                    if sender in wait.peers:
-                        self._unpark(task, step)
-                        reschedule(task)
+        entry, queues = _Entry(self._arrivals, frame, spilled), self._queues.get(frame.step)
+        if queues is None:
+            self._queues[frame.step] = {sender: deque((entry,))}
+        elif sender in queues:
+            queues[sender].append(entry)
+        else:
+            queues[sender] = deque((entry,))
+        if frame.step in self._parked:
+            self._wake(frame.step, sender)
+        if None in self._parked:
+            self._wake(None, sender)
 
     def ready(self, wait: Wait) -> list[tuple[str, str]]:
         """The step and sender of each frame that would end the wait, earliest first."""
@@ -95,16 +96,19 @@ class Mailbox:
             return frame
         return msgspec.structs.replace(frame, payload=self._fetch(*spilled))
 
-    async def arrival(self, wait: Wait) -> None:
-        """Sleep until a frame that ends the wait is delivered."""
-        task = current_task()
-        self._parked.setdefault(wait.step, {})[task] = wait
+    def arrival(self, wait: Wait) -> Awaitable[None]:
+        """Sleep until a frame that ends the wait is delivered. Await this at once."""
+        task, step = current_task(), wait.step
+        parked = self._parked.get(step) or self._parked.setdefault(step, {})
+        parked[task] = wait
 
-        def abort(_: Any) -> Abort:
-            self._unpark(task, wait.step)
+        def abort(_: object) -> Abort:
+            del parked[task]
+            if not parked:
+                del self._parked[step]
             return Abort.SUCCEEDED
 
-        await wait_task_rescheduled(abort)
+        return wait_task_rescheduled(abort)
 
     def unread(self, step: str | None = None) -> list[tuple[str, Frame]]:
         """The first waiting frame of each channel, with its sender."""
@@ -116,9 +120,13 @@ class Mailbox:
             self._spool.close()
             self._spool = None
 
-    def _unpark(self, task: Task, step: str | None) -> None:
-        del self._parked[step][task]
-        if not self._parked[step]:
+    def _wake(self, step: str | None, sender: str) -> None:
+        parked = self._parked[step]
+        for task in [*parked]:
+            if sender in parked[task].peers:
+                del parked[task]
+                reschedule(task)
+        if not parked:
             del self._parked[step]
 
     def _spill(self, payload: bytes) -> tuple[int, int]:

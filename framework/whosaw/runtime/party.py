@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any, TypeVar, TypeVarTuple
 
 import trio
 
-from whosaw.runtime.actor import Actor, Advance
+from whosaw.runtime.actor import Actor, Advance, kind_name
 from whosaw.runtime.errors import ProtocolError, unknown
 from whosaw.runtime.lines import source_line
+from whosaw.runtime.mailbox import Wait
 from whosaw.runtime.messages import Message
 from whosaw.runtime.randomness import Random
 from whosaw.runtime.standins import StandIns
@@ -54,8 +55,9 @@ class Party:
         """The peer's next message in the current step, which must be of this type."""
         step, actor = current_step.get(), self._actor
         step.claim(("receive from", self._known(peer)))
-        _, frame = await actor.next_frame((peer,), step.id, kind, source_line(step.line))
-        message: M = actor.open(self, peer, frame, kind, step)
+        line = source_line(step.line)
+        await actor.await_frame(Wait((peer,), step.id, kind_name(kind), line))
+        message: M = actor.open(self, peer, actor.take(step.id, peer, line), kind, step)
         return message
 
     async def receive_any(self, peers: Iterable[str], kind: type[M]) -> tuple[str, M]:
@@ -65,8 +67,9 @@ class Party:
         step, actor = current_step.get(), self._actor
         for peer in senders:
             step.claim(("receive from", self._known(peer)))
-        sender, frame = await actor.next_frame(senders, step.id, kind, source_line(step.line))
-        return sender, actor.open(self, sender, frame, kind, step)
+        line = source_line(step.line)
+        _, sender = await actor.await_frame(Wait(senders, step.id, kind_name(kind), line))
+        return sender, actor.open(self, sender, actor.take(step.id, sender, line), kind, step)
 
     async def requests(self, kind: type[M]) -> AsyncIterator[tuple[str, M]]:
         """Serve the others until all have finished, in a role that `serves` or as a dealer.
@@ -79,7 +82,9 @@ class Party:
         clients = [name for name, role in self.roles.items() if role not in actor.servers]
         made: Counter[tuple[str, str]] = Counter()
         while clients:
-            sender, frame = await actor.next_frame(clients, None, kind, source_line(home.line))
+            line = source_line(home.line)
+            step_id, sender = await actor.await_frame(Wait(clients, None, kind_name(kind), line))
+            frame = actor.take(step_id, sender, line)
             if frame.kind == Finished.__name__ and not frame.step:
                 clients.remove(sender)
                 continue

@@ -51,6 +51,8 @@ class Protocol:
         self.attacks: list[Callable[..., Any]] = []
         self.specification: Callable[[World], Mapping[str, Any]] | None = None
         self.world_strategy: Callable[[World], Any] | None = None
+        self.lay_out: Callable[[Any, World], Sequence[Any]] | None = None
+        self.drafter: Callable[[Any], Any] | None = None
 
     def __repr__(self) -> str:
         return f"Protocol({self.name!r})"
@@ -121,6 +123,19 @@ class Protocol:
     def attack(self, function: F) -> F:
         """Ship a function from one observer's `View` to guesses, for the audit to score."""
         self.attacks.append(function)
+        return function
+
+    def listings(self, function: F) -> F:
+        """Declare how an output prints and saves: `function(output, world)` gives `Listing`s.
+
+        The output comes as plain data, so this also serves one that was read from a file.
+        """
+        self.lay_out = function
+        return function
+
+    def drafts(self, function: F) -> F:
+        """Declare what `whosaw draft` proposes: a function from a `Sample` to a `Draft`."""
+        self.drafter = function
         return function
 
     def expected(self, world: World) -> dict[str, Any]:

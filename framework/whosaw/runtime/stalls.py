@@ -10,7 +10,7 @@ from whosaw.runtime.actor import Actor, describe
 from whosaw.runtime.lines import awaiting_line
 from whosaw.runtime.steps import current_step, in_step
 
-_TASK_TO_TASK = ("whosaw.runtime.mailbox", "trio._sync", "trio._channel")
+_TASK_TO_TASK = ("trio._sync", "trio._channel")
 _SHOWN = 5  # waits and unread messages that are listed for each party
 
 
@@ -57,7 +57,7 @@ def _waits_for_a_task(task: Task) -> bool:
         return False
     return any(
         frame.f_globals.get("__name__") in _TASK_TO_TASK
-        or frame.f_code.co_qualname == "NurseryManager.__aexit__"
+        or frame.f_code.co_qualname in ("Actor.await_frame", "NurseryManager.__aexit__")
         or (frame.f_code.co_name == "sleep_forever" and caller.f_code.co_name != "sleep_until")
         for (caller, _), (frame, _) in pairwise(task.iter_await_frames())
     )

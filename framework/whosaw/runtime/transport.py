@@ -1,6 +1,7 @@
 """The seam between a party and whatever carries its messages."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Awaitable
 
 from whosaw.runtime.mailbox import Frame, Mailbox, Wait
 
@@ -20,9 +21,9 @@ class Transport(ABC):
     async def send(self, peer: str, frame: Frame) -> None:
         """Take the frame. This may wait for the link, but never for the peer's `receive`."""
 
-    async def wait(self, wait: Wait) -> None:
+    def wait(self, wait: Wait) -> Awaitable[None]:
         """Return once the mailbox may hold a frame that ends the wait."""
-        await self.mailbox.arrival(wait)
+        return self.mailbox.arrival(wait)
 
     async def choose(self, wait: Wait) -> tuple[str, str]:
         """Settle a wait that several channels could end: the step and the sender to read."""

@@ -8,7 +8,6 @@ its sign.
 import math
 import struct
 from collections.abc import Mapping
-from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any
 
@@ -82,11 +81,11 @@ def pack(value: Any, *, compact: bool = False) -> Any:
     raise ValueError(f"a {type(value).__name__} is not plain data")
 
 
-@dataclass(eq=False)
 class _Key:
     """Lets an extension type, which has no hash, be the key of a map."""
 
-    packed: Ext
+    def __init__(self, packed: Ext) -> None:
+        self.packed = packed
 
 
 def _key(key: Any, compact: bool) -> Any:
@@ -144,8 +143,7 @@ def _unpack_array(kind: str, size: int, shape: tuple[int, ...], body: bytes | me
     raise ValueError(f"an array of shape {shape} came with {len(body)} bytes")
 
 
-_encoder = msgspec.msgpack.Encoder(enc_hook=attrgetter("packed"))
-encode, encode_into = _encoder.encode, _encoder.encode_into
+encode = msgspec.msgpack.Encoder(enc_hook=attrgetter("packed")).encode
 _decode = msgspec.msgpack.Decoder(ext_hook=unpack_extension).decode
 
 

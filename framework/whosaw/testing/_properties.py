@@ -13,7 +13,15 @@ from whosaw.runtime.steps import in_step
 from whosaw.runtime.world import World
 from whosaw.scenario.scenario import Inputs
 from whosaw.testing._network import Links
-from whosaw.testing._search import Broken, Impossible, describe_world, difference, smallest_failure
+from whosaw.testing._search import (
+    Broken,
+    Impossible,
+    apart,
+    describe_world,
+    difference,
+    smallest_failure,
+    with_fewer_parties,
+)
 from whosaw.testing._simulate import Real, Simulated, given_scenario, run_once
 from whosaw.testing._worlds import Subject, with_coins, worlds_of
 
@@ -53,7 +61,7 @@ def assert_no_leak(source: Source, inputs: Inputs | World = None, **options: Any
     __tracebackhide__ = True
     from whosaw.report.audit import audit_text
 
-    result = whosaw.audit(source, inputs, **{"seed": 0, **options})
+    result = apart(lambda: whosaw.audit(source, inputs, **options))
     if result.verdict in ("leak", "inconclusive"):
         fault = "leaks" if result.verdict == "leak" else "could not be cleared: inconclusive"
         raise AssertionError(f"{result.protocol} {fault}\n\n{audit_text(result)}")
@@ -88,6 +96,8 @@ def _assert(
         protocol = subject.protocol
         check = partial(holds, protocol, options)
         if found := smallest_failure(check, worlds_of(subject), examples, seed):
+            if subject.roles is None and protocol.world_strategy is None:
+                found = with_fewer_parties(check, protocol, found)
             fail(f"The smallest world found:\n{describe_world(protocol, found[0])}", *found[1:])
         if subject.scenario is None or roles is not None or params is not None:
             return

@@ -2,18 +2,21 @@
 
 import math
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any
+from dataclasses import replace
+from typing import Any, TypeVar
 
 import hypothesis
-import trio
 from hypothesis import strategies as st
 
-from whosaw.runtime.loops import blocking
+from whosaw.runtime.errors import BadInput
 from whosaw.runtime.params import dump_params
 from whosaw.runtime.plain import plain
 from whosaw.runtime.protocol import Protocol
 from whosaw.runtime.world import World
+
+T = TypeVar("T")
 
 _WIDTH = 300
 
@@ -33,12 +36,11 @@ Check = Callable[[World, int], None]
 def smallest_failure(
     check: Check, worlds: st.SearchStrategy[World], examples: int | None, seed: int
 ) -> tuple[World, int, Broken] | None:
-    """Hypothesis runs in a thread of its own, since it may not be nested in a caller's `@given`."""
+    """The failing world, the parties' seed and the failure, as small as Hypothesis makes them."""
     failures: list[tuple[World, int, Broken]] = []
     refusals: list[Impossible] = []
 
-    @hypothesis.seed(seed)
-    @hypothesis.settings(
+    settings = hypothesis.settings(
         max_examples=examples or hypothesis.settings().max_examples,
         phases=[hypothesis.Phase.generate, hypothesis.Phase.shrink],
         suppress_health_check=list(hypothesis.HealthCheck),
@@ -47,9 +49,8 @@ def smallest_failure(
         database=None,
         deadline=None,
     )
-    @hypothesis.given(worlds, st.integers(0, 2**32))
+
     def attempt(world: World, run_seed: int) -> None:
-        trio.from_thread.check_cancelled()
         try:
             check(world, run_seed)
         except Impossible as refusal:
@@ -63,13 +64,41 @@ def smallest_failure(
         try:
             # A failure that does not recur is still a failure, and the last one is the smallest.
             with suppress(Broken, hypothesis.errors.Flaky):
-                attempt()
+                test = hypothesis.given(worlds, st.integers(0, 2**32))(attempt)
+                hypothesis.seed(seed)(settings(test))()
         except hypothesis.errors.Unsatisfiable:
             cause = f": {refusals[0]}" if refusals else ""
             raise AssertionError(f"no generated world could be tested{cause}") from None
 
-    blocking(lambda: trio.to_thread.run_sync(search))
+    apart(search)
     return failures[0] if failures else None
+
+
+def with_fewer_parties(
+    check: Check, protocol: Protocol, found: tuple[World, int, Broken]
+) -> tuple[World, int, Broken]:
+    """Hypothesis draws the number of parties first, and so seldom removes one from the middle."""
+    world, seed, _ = found
+    for party in world.roles if len(world.roles) > 2 else ():
+        roles = {name: role for name, role in world.roles.items() if name != party}
+        inputs = {name: value for name, value in world.inputs.items() if name != party}
+        smaller = replace(world, roles=roles, inputs=inputs)
+        try:
+            protocol.check_roles(roles)
+            check(smaller, seed)
+        except (BadInput, Impossible):
+            continue
+        except Broken as failure:
+            return with_fewer_parties(check, protocol, (smaller, seed, failure))
+    return found
+
+
+def apart(work: Callable[[], T]) -> T:
+    """Run where a caller's `@given` cannot be seen, since Hypothesis refuses to be nested."""
+    if not hypothesis.currently_in_test_context():
+        return work()
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(work).result()
 
 
 def describe_world(protocol: Protocol, world: World) -> str:

@@ -38,19 +38,21 @@ class ChainWriter:
         self._file: IO[bytes] | None = create_private(file)
 
     def append(self, record: Record) -> None:
-        if len(payload := getattr(record, "payload", None) or b"") > PART_SIZE:
+        body = wire.encode(record)[:-HASH_SIZE]
+        self._head = head = sha256(self._head + body).digest()
+        self._file = file = self._file or self._path.open("ab")
+        rest = body + head
+        while rest:
+            rest = rest[os.write(file.fileno(), rest) :]
+
+    def append_in_parts(self, record: Record) -> None:
+        """Append a record whose payload may be of any length."""
+        if len(payload := record.payload) > PART_SIZE:
             *leading, last = range(0, len(payload), PART_SIZE)
             for start in leading:
                 self.append(Part(payload[start : start + PART_SIZE]))
             record = msgspec.structs.replace(record, payload=payload[last:])
-        # The buffer holds the previous hash, then the record, whose last bytes take the new one.
-        buffer = bytearray(self._head)
-        wire.encode_into(record, buffer, -1)
-        start, view = len(self._head), memoryview(buffer)
-        view[-HASH_SIZE:] = self._head = sha256(view[:-HASH_SIZE]).digest()
-        self._file = file = self._file or self._path.open("ab")
-        while start < len(buffer):
-            start += os.write(file.fileno(), view[start:])
+        self.append(record)
 
     def close(self) -> None:
         """Give up the file's descriptor. A later record opens it again."""

@@ -35,7 +35,8 @@ class Channels:
         channel = self._channels[peer, frame.step]
         digest = sha256(channel.head + frame.kind.encode() + b"\0")
         digest.update(frame.payload)
-        return channel.count(len(frame.payload), digest.digest()), channel.head
+        head = digest.digest()
+        return channel.count(len(frame.payload), head), head
 
     def assume(self, peer: str, step: str, size: int, head: bytes) -> int:
         """Count a message of which only the digest is known. Returns its sequence number."""

@@ -8,8 +8,8 @@ from whosaw.runtime.setting import Setting
 
 VERSION = 1
 HASH_SIZE = 32
-PART_SIZE = 32 << 20
-"""A longer payload is split, so that msgpack.Unpacker reads every record at its default limits."""
+PART_SIZE = 1 << 20
+"""A longer payload is split, so that copies stay small and msgpack.Unpacker reads every record."""
 
 _UNSET = bytes(HASH_SIZE)
 
@@ -25,7 +25,7 @@ class Header(msgspec.Struct, tag_field="format", tag="whosaw-transcript"):
     hash: bytes = _UNSET
 
 
-class _Event(msgspec.Struct, tag_field="record"):
+class _Event(msgspec.Struct, tag_field="record", gc=False):
     step: str
     peer: str
     seq: int

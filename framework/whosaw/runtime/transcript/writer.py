@@ -58,9 +58,10 @@ class Recorder(Journal):
         if self._digests_only:
             with suppress(ValueError):  # the party is about to refuse it, and say why
                 event.fields = tally(wire.decode(frame.payload))
+            self._transcript.append(event)
         else:
             event.payload = frame.payload
-        self._transcript.append(event)
+            self._transcript.append_in_parts(event)
 
     def made_key(self, step: str, public_id: str, material: Any) -> None:
         self._keep(SecretValue(public_id, _encoded(material)))
@@ -83,7 +84,7 @@ class Recorder(Journal):
         self._end("stopped", by or "", None)
 
     def _keep(self, record: SecretValue | SecretNote) -> None:
-        self._secret.append(record)
+        self._secret.append_in_parts(record)
         self._secret.close()  # it is seldom written, and a run may have a thousand parties
 
     def _end(
