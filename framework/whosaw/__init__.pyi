@@ -8,6 +8,7 @@ from .audit.recorded import View as View
 from .audit.results import Audit as Audit
 from .audit.results import Finding as Finding
 from .report.audit import audit_text as audit_text
+from .report.listings import Listing as Listing
 from .runtime.actor import Advance as Advance
 from .runtime.disclosures import Nth as Nth
 from .runtime.disclosures import Together as Together
@@ -47,4 +48,6 @@ from .scenario.domains.sets import Sets as Sets
 from .scenario.domains.tables import Table as Table
 from .scenario.domains.tables import TableRows as TableRows
 from .scenario.file import load_scenario as load_scenario
+from .scenario.sample import Draft as Draft
+from .scenario.sample import Sample as Sample
 from .scenario.scenario import Scenario as Scenario

@@ -25,6 +25,7 @@ COMMANDS = (
     "verify",
     "replay",
     "list",
+    "draft",
 )
 
 _HELP = """Run privacy-preserving protocols, and find out what each party learned.

@@ -9,6 +9,9 @@ Recorded = Annotated[
     Path, Argument(metavar="RUN_DIR|TRANSCRIPT", help="A run's folder, or one party's transcript.")
 ]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+Save = Annotated[
+    Path | None, Option(metavar="FILE", help="Also save the result, as a new .csv or .json file.")
+]
 ProtocolFile = Annotated[
     str | None,
     Option(metavar="FILE.py:NAME", help="The protocol's code, for a run that was made elsewhere."),

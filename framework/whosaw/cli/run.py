@@ -9,7 +9,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from whosaw.cli.options import Json
+from whosaw.cli.options import Json, Save
 from whosaw.report.terminal import emit, tell
 from whosaw.runtime.errors import BadInput, RunFailed
 
@@ -27,14 +27,18 @@ def command(
     digests_only: Annotated[
         bool, Option("--digests-only", help="Record no message contents, and give up replay.")
     ] = False,
+    save: Save = None,
     json: Json = False,
 ) -> None:
     """Run a scenario, and record what each party saw."""
     from whosaw.api.running import run
+    from whosaw.report import listings
     from whosaw.report.progress import showing_progress
     from whosaw.report.results import describe_disclosure, describe_run, output_lines, run_json
     from whosaw.scenario.file import load_scenario
 
+    if save:
+        listings.check_target(save)
     with redirect_stdout(sys.stderr):  # what a protocol prints is no part of the result
         loaded = load_scenario(scenario)
         for disclosure in loaded.unaccepted():
@@ -46,8 +50,10 @@ def command(
         except RunFailed as error:
             error.args = (f"{error}\nWhat was recorded until then is in {folder}",)
             raise
-    emit([run_json(loaded, result)] if json else output_lines(result.outputs))
+    emit([run_json(loaded, result)] if json else output_lines(result.outputs, loaded))
     tell(describe_run(result))
+    if save:
+        listings.save(save, result.outputs, result.protocol, result.world)
 
 
 def fresh_folder(name: str) -> Path:

@@ -1,12 +1,12 @@
 """A run's outputs and costs, for people and for programs."""
 
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from whosaw.report.listings import Listing, by_value
 from whosaw.report.terminal import aligned, counted, json_text, size
 from whosaw.runtime.disclosures import Audience, Disclosure, Nth, Together
-from whosaw.runtime.plain import plain
 from whosaw.runtime.runner import Run
 from whosaw.runtime.world import World
 from whosaw.scenario.scenario import Scenario
@@ -50,17 +50,17 @@ def _audience(audience: Audience, world: World) -> str:
     return ", ".join(world.parties(audience)) or f"the {audience}"
 
 
-def output_lines(outputs: Mapping[str, Any], *, abridged: bool | None = None) -> Iterator[str]:
+def output_lines(
+    outputs: Mapping[str, Any], scenario: Scenario | None = None, *, abridged: bool | None = None
+) -> Iterator[str]:
     """Each output once, under the parties that got it. A terminal gets the start of long ones."""
-    groups: list[tuple[list[str], Any]] = []
-    for party, output in outputs.items():
-        value = plain(output)
-        if (names := next((names for names, same in groups if same == value), None)) is None:
-            groups.append((names := [], value))
-        names.append(party)
     layout = Layout(sys.stdout.isatty() if abridged is None else abridged)
-    for names, value in groups:
-        yield from layout.lines(", ".join(names), "no output" if value is None else value)
+    for names, value in by_value(outputs):
+        if value is not None and scenario and scenario.protocol.lay_out:
+            tables = scenario.protocol.lay_out(value, scenario.world)
+            yield from layout.listings(", ".join(names), tables)
+        else:
+            yield from layout.lines(", ".join(names), "no output" if value is None else value)
     if layout.cut:
         yield "(abridged: --json prints everything, and the run's folder has PARTY.output.json)"
 
@@ -88,6 +88,12 @@ class Layout:
             return
         yield f"{label}:"
         yield from (f"  {line}" for line in inner)
+
+    def listings(self, label: str, tables: Iterable[Listing]) -> Iterator[str]:
+        yield f"{label}:"
+        for table in tables:
+            self.cut |= self._items is not None and len(table.rows) > self._items
+            yield from (f"  {line}" for line in table.lines(self._items))
 
     def inline(self, value: Any) -> str:
         if isinstance(value, dict):

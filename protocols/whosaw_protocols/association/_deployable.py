@@ -17,9 +17,10 @@ from whosaw_protocols.association._budget import (
     rule_bytes,
     too_large,
 )
+from whosaw_protocols.association._draft import draft_search
 from whosaw_protocols.association._ideal import owners_learn_the_rules, small_worlds
 from whosaw_protocols.association._job import baskets, decider, held_thresholds
-from whosaw_protocols.association._result import Associations
+from whosaw_protocols.association._result import Associations, result_tables
 from whosaw_protocols.association._shape import search_shape
 from whosaw_protocols.association._thresholds import Bars, set_bars
 from whosaw_protocols.association._uploads import Places, Pool, gather, upload
@@ -33,6 +34,8 @@ association_rules = Protocol(
 )
 association_rules.ideal(owners_learn_the_rules)
 association_rules.worlds(small_worlds)
+association_rules.listings(result_tables)
+association_rules.drafts(draft_search)
 association_rules.discloses(
     "search-shape", to=("cloud", "dealer", "network"), when=lambda params: params.prune
 )(search_shape)

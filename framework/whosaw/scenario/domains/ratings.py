@@ -22,7 +22,7 @@ from whosaw.scenario.reading.numerals import Number, numbers_in, within
 from whosaw.scenario.reading.options import KeyedOptions
 from whosaw.scenario.reading.sheet import Indices, Sheet, sheet_of
 
-_RATING_HEADINGS = frozenset({"rating", "score", "stars", "vote", "grade"})
+RATING = Field("rating", frozenset({"rating", "score", "stars", "vote", "grade"}), numeric=True)
 _GENERATED_USERS = 4
 
 
@@ -119,7 +119,7 @@ class Ratings(Divisible):
         fields = [
             replace(USER, catalogue=self.users),
             replace(ITEM, catalogue=self.items),
-            Field("rating", _RATING_HEADINGS, numeric=True),
+            RATING,
         ]
         columns, skip = pick(sheet, fields, options, spare=True), options.unknown == "skip"
         level = numbers_in(columns["rating"]).array(self._level, np.int64)

@@ -1,13 +1,14 @@
 """The three ways in which baskets are kept: one a line, transaction and item, or a 0/1 table."""
 
 import re
+from collections import Counter
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from whosaw.scenario.reading.catalogue import SKIP_UNKNOWN, Catalogue, as_id
+from whosaw.scenario.reading.catalogue import SKIP_UNKNOWN, Catalogue, Id, as_id, in_order
 from whosaw.scenario.reading.columns import ITEM, TOP, Field, fold, pick, used_positions
 from whosaw.scenario.reading.numerals import is_missing, is_number, number
 from whosaw.scenario.reading.options import BasketOptions
@@ -23,6 +24,10 @@ _TRANSACTION = Field(
 )
 _ITEM = replace(ITEM, aliases={*ITEM.aliases, "description", "itemdescription", "stock"})
 _LINE_HEADING = re.compile(r"(items?|products?|baskets?|transactions?|column)\d*")
+_LINES_OR_PAIRS = (
+    "each row could be a basket of two items, or a transaction and an item; "
+    'set `layout` to "lines" or "pairs"'
+)
 _FLAGS = dict.fromkeys(("true", "t", "yes", "y", "x"), True) | dict.fromkeys(
     ("false", "f", "no", "n"), False
 )
@@ -38,26 +43,96 @@ def basket_cells(sheet: Sheet, items: Catalogue, options: BasketOptions) -> Cell
     return _lines(sheet, rows, items, options)
 
 
+def survey(sheet: Sheet, options: BasketOptions) -> tuple[str, list[Id]]:
+    """A file's layout and items, where there is no catalogue yet to tell them by."""
+    rows = sheet.take(sheet.filled())
+    headings = _flag_headings(rows)
+    layout = options.layout or _layout_unaided(rows, bool(headings), options)
+    if layout == "matrix":
+        return layout, [as_id(name) for name in headings if name not in options.ignore]
+    if layout == "pairs":
+        cells = pick(sheet, [_TRANSACTION, _ITEM], options)["item"]
+        return layout, _spellings(cells.take(_bought(cells)))
+    rows = replace(rows, starts=np.minimum(rows.starts + bool(options.ignore), rows.ends))
+    start = _titles(rows) if options.header is None else int(options.header)
+    return layout, _spellings(rows.take(slice(start, None)).cells()[1])
+
+
+def _titles(rows: Sheet) -> int:
+    """`_first_basket`, with what stands below each row for a catalogue."""
+    for at in range(min(TOP, len(rows) - 1)):
+        below = _spellings(rows.take(slice(at + 1, None)).cells()[1])
+        if not _first_basket(rows.take(slice(at, None)), Catalogue(below, "item", any_case=True)):
+            return at
+        first, alone = next(filter(None, rows.row(at))), rows.lines[at + 1] > rows.lines[at] + 1
+        marked = first.startswith(("#", "sep=")) or _LINE_HEADING.fullmatch(fold(first))
+        worded = len(" ".join(rows.row(at)).split()) > 2
+        if not (marked or (alone and worded) or all(map(is_number, below))):
+            raise rows.error("this could be a title or a basket; set `header` to true or false", at)
+    return min(TOP, len(rows) - 1)
+
+
+def _layout_unaided(rows: Sheet, has_flags: bool, options: BasketOptions) -> str:
+    if has_flags:
+        return "matrix"
+    if options.columns or _has_pair_headings(rows):
+        return "pairs"
+    body = rows.take(slice(1, None))
+    if len(body) < 2 or ((body.ends - body.starts) != 2).any() or not body.filled(1).all():
+        return "lines"
+    first, second = (body.column(at, "").values for at in (0, 1))
+    coded = [all(any(map(str.isdigit, cell)) for cell in column) for column in (first, second)]
+    if coded[0] and not coded[1] and set(first).isdisjoint(second):
+        return "pairs"
+    if coded[0] or set(first).isdisjoint(second):
+        raise rows.error(_LINES_OR_PAIRS, 0)
+    return "lines"
+
+
+def _flag_headings(rows: Sheet) -> list[str]:
+    """The items of a 0/1 table, which are numbered if it has no header; or else none."""
+    for at in range(min(TOP, len(rows))):
+        names, below = rows.row(at), rows.take(slice(at + 1, None))
+        if not len(below) or ((below.ends - below.starts) != len(names)).any():
+            continue
+        start = int(_TRANSACTION.answers_to(names[0]) or not names[0] or not _all_flags(below, 0))
+        if below.filled(start).any() and _all_flags(below, start):
+            if any(_flag(name) is None for name in names[start:]):
+                return [name for name in names[start:] if name]
+            return [str(number + 1) for number in range(len(names))] * (not start)
+    return []
+
+
+def _spellings(cells: Column) -> list[Id]:
+    """The distinct items, each in its most usual letter case."""
+    ids, spelt = cells.convert(as_id), dict[str, Id]()
+    for code, _ in Counter(cells.codes.tolist()).most_common():
+        spelt.setdefault(" ".join(str(ids[code]).casefold().split()), ids[code])
+    return in_order(spelt.values())
+
+
 def _layout(rows: Sheet, items: Catalogue, options: BasketOptions) -> str:
     if rows.names is not None:
         return "matrix" if _is_matrix(rows, rows.names, items) else "pairs"
     if not len(rows) or (rows.origin.file is None and not rows.dense):
         return "lines"
-    top = [rows.row(at) for at in range(min(TOP, len(rows)))]
-    named = (all(any(map(f.answers_to, row)) for f in (_TRANSACTION, _ITEM)) for row in top)
-    if options.columns or any(named):
+    if options.columns or _has_pair_headings(rows):
         return "pairs"
     if _matrix_header(rows, items) is not None:
         return "matrix"
     lengths = (rows.ends - rows.starts)[len(rows) > 2 :]  # the first row may be a title
-    if (lengths == len(items)).all() and _all_flags(rows, 0) and _unlike_lines(rows, items):
+    if (lengths == len(items)).all() and _all_flags(rows.cells()[1]) and _unlike_lines(rows, items):
         return "matrix"
     if len(rows) > 2 and (lengths == 2).all() and _may_be_pairs(rows.take(slice(1, None)), items):
         if all(items.find(cell) < 0 for cell in rows.take(slice(1, None)).column(0, "").values):
             return "pairs"
-        cause = "each row could be a basket of two items, or a transaction and an item"
-        raise rows.error(f'{cause}; set `layout` to "lines" or "pairs"', 0)
+        raise rows.error(_LINES_OR_PAIRS, 0)
     return "lines"
+
+
+def _has_pair_headings(rows: Sheet) -> bool:
+    top = [rows.row(at) for at in range(min(TOP, len(rows)))]
+    return any(all(any(map(f.answers_to, row)) for f in (_TRANSACTION, _ITEM)) for row in top)
 
 
 def _may_be_pairs(rows: Sheet, items: Catalogue) -> bool:
@@ -83,22 +158,33 @@ def _matrix_header(rows: Sheet, items: Catalogue) -> int | None:
 
 
 def _is_matrix(body: Sheet, names: Any, items: Catalogue) -> bool:
-    known = [items.find(name) >= 0 for name in names]
-    if not any(known) or (len(body) and (body.ends - body.starts).min() < sum(known)):
+    """Whether most of what stands under the headings that are items is 0 or 1."""
+    known = [at for at, name in enumerate(names) if items.find(name) >= 0]
+    top = body.take(slice(TOP))
+    if not known or ((top.ends - top.starts) <= known[-1]).any():
         return False
-    start = known.index(True)
-    return _all_flags(body.take(slice(TOP)), start) and (
-        body.names is not None or _unlike_lines(body.take(slice(TOP)), items)
+    cells = [row[at] for row in map(top.row, range(len(top))) for at in known]
+    flags = [_flag(cell) is not None for cell in cells if cell != ""]
+    if body.names is not None:
+        return 2 * sum(flags) >= len(flags)
+    strangers = [cell for cell in cells if _flag(cell) is not None and items.find(cell) < 0]
+    # Where 0 and 1 are items themselves, baskets would not be all flags, nor repeat them.
+    evident = any(cell != "" for cell in strangers) or (
+        all(flags) and len(known) > 2 and _repeats(top)
     )
+    return 2 * sum(flags) > len(flags) and evident
 
 
-def _all_flags(rows: Sheet, start: int) -> bool:
-    cells = replace(rows, starts=np.minimum(rows.starts + start, rows.ends)).cells()[1]
+def _repeats(rows: Sheet) -> bool:
+    return any(sum(cell != "" for cell in rows.row(at)) > 2 for at in range(len(rows)))
+
+
+def _all_flags(cells: Column) -> bool:
     return all(_flag(cell) is not None for cell in cells.values)
 
 
 def _flag(cell: Any) -> bool | None:
-    if is_missing(cell):
+    if _is_padding(cell):
         return False
     if is_number(cell) and "," not in str(cell):
         return {0: False, 1: True}.get(number(cell))
@@ -114,7 +200,9 @@ def _checked_flag(cell: Any) -> bool:
 def _pairs(sheet: Sheet, items: Catalogue, options: BasketOptions) -> Cells:
     columns = pick(sheet, [_TRANSACTION, replace(_ITEM, catalogue=items)], options)
     transactions, baskets = columns["transaction"], Codes()
-    basket = transactions.array(lambda cell: baskets[as_id(cell)], np.intp)
+    basket = transactions.array(
+        lambda cell: baskets[as_id(None if is_missing(cell) else cell)], np.intp
+    )
     firsts = np.full(len(baskets), len(basket))
     np.minimum.at(firsts, basket, np.arange(len(basket)))
     basket = np.argsort(np.argsort(firsts))[basket]  # numbered as they first appear
@@ -131,9 +219,10 @@ def _matrix(rows: Sheet, items: Catalogue, options: BasketOptions) -> Cells:
         return 0, np.empty(0, np.intp), np.empty(0, np.intp)
     names = names or [str(item) for item in items.ids]
     positions = [at for at in used_positions(rows, names, options) if names[at]]
-    if positions and items.find(first := names[positions[0]]) < 0:
-        flags = _all_flags(replace(rows, ends=rows.starts + positions[0] + 1), positions[0])
-        positions = positions[_TRANSACTION.answers_to(first) or not flags :]
+    for position in [p for p in positions if items.find(names[p]) < 0]:
+        if _TRANSACTION.answers_to(names[position]) or not _all_flags(rows.column(position, "")):
+            positions.remove(position)
+            rows.origin.note(f"left out the column {brief(names[position])}, which is no item")
     line = np.full(len(positions), max(1, rows.lines[0] - 1))
     headings = Column("", [names[p] for p in positions], np.arange(len(line)), line, rows.origin)
     places = _places(headings, items, options)
@@ -185,9 +274,11 @@ def _first_basket(rows: Sheet, items: Catalogue) -> int:
 
 
 def _bought(column: Column) -> NDArray[np.bool_]:
-    """The cells that are not padding."""
-    padding = [v is None or v != v or v == "" for v in column.values]
-    return ~np.array(padding, np.bool_)[column.codes]
+    return ~column.array(_is_padding, np.bool_)
+
+
+def _is_padding(cell: Any) -> bool:
+    return is_missing(cell, frozenset([""]))
 
 
 def _places(column: Column, items: Catalogue, options: BasketOptions) -> Indices:
