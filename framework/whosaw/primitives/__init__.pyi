@@ -8,6 +8,13 @@ from .paillier import PaillierKey as PaillierKey
 from .paillier import PaillierParams as PaillierParams
 from .paillier import PaillierPublicKey as PaillierPublicKey
 from .paillier import paillier_key as paillier_key
+from .sets.freedman import private_matching as private_matching
+from .sets.ids import plain_intersection as plain_intersection
+from .sets.joins import Join as Join
+from .sets.joins import intersection_size as intersection_size
+from .sets.joins import private_join as private_join
+from .sets.joins import shared_membership as shared_membership
+from .sets.revealed import intersect as intersect
 from .shared import Pair as Pair
 from .shared import Share as Share
 from .shared import Shared as Shared
