@@ -1,6 +1,11 @@
 from .aggregation import Masked as Masked
 from .aggregation import aggregate as aggregate
 from .aggregation import mask_pairwise as mask_pairwise
+from .encrypted import KeyHolder as KeyHolder
+from .encrypted import assist as assist
+from .encrypted import from_shared as from_shared
+from .encrypted import receive_opened as receive_opened
+from .encrypted import to_shared as to_shared
 from .ot import ObliviousTransfer as ObliviousTransfer
 from .ot import oblivious_transfer as oblivious_transfer
 from .paillier import Encrypted as Encrypted
@@ -15,6 +20,8 @@ from .sets.joins import intersection_size as intersection_size
 from .sets.joins import private_join as private_join
 from .sets.joins import shared_membership as shared_membership
 from .sets.revealed import intersect as intersect
+from .shamir import Shamir as Shamir
+from .shamir import ShamirShared as ShamirShared
 from .shared import Pair as Pair
 from .shared import Share as Share
 from .shared import Shared as Shared

@@ -1,0 +1,47 @@
+"""Runs one computation among members, and makes the smallest protocols for audits."""
+
+import numpy as np
+
+from whosaw import Integers, Protocol
+from whosaw.primitives import Shamir
+from whosaw.testing import simulate
+
+
+def cast(count):
+    return {f"m{number}": "member" for number in range(count)}
+
+
+def among(count, member, *, real=True, **others):
+    protocol = Protocol("many")
+    protocol.role("member", many=True)(member)
+    for name, behaviour in others.items():
+        protocol.role(name)(behaviour)
+    return simulate(protocol, {}, roles=cast(count) | {name: name for name in others}, real=real)
+
+
+def computed(operands, compute, *, count=3, real=True, **options):
+    """Member i shares operand i, given as values and options. All get the result."""
+
+    async def member(me):
+        shamir = Shamir(me, **options)
+        shared = [await shamir.input(f"m{at}", x, **how) for at, (x, how) in enumerate(operands)]
+        return await (await compute(*shared)).open()
+
+    first, *rest = among(count, member, real=real).outputs.values()
+    assert all(np.array_equal(first, other) for other in rest)
+    return first
+
+
+products = Protocol("products")
+
+
+@products.role("member", holds=Integers(0, 3), many=3)
+async def member(me, value):
+    *others, last = await Shamir(me).inputs(value, bounds=(0, 3))
+    return await (await (sum(others) * last)).open(to="m0")
+
+
+@products.ideal
+def the_first_learns_the_product(world):
+    *others, last = world.inputs.values()
+    return {"m0": sum(others) * last}
