@@ -105,6 +105,7 @@ def test_ratings(read, text, options):
         ("Product;Invoice No;Price\ntea;A;1\nrye bread;B;2\ncafé;A;3\n", {}),
         ("1,tea\n1,café\n2,rye bread\n", {}),
         ("1,0,1\n0,1,0\n", {}),
+        ("tea,till,café,rye bread,id\nx,north,x,,1\n,south,,x,1\n", {}),
         (",café,tea,rye bread\n0,True,True,False\n1,False,False,True\n", {}),
         ("t1,tea,café\nt2,rye bread\n", {"ignore": [1]}),
         ("tea,gin,café\nrye bread\n", {"unknown": "skip"}),
@@ -112,6 +113,17 @@ def test_ratings(read, text, options):
 )
 def test_baskets(read, text, options):
     assert list(read(BASKETS, text, **options)) == [["tea", "café"], ["rye bread"]]
+
+
+@pytest.mark.parametrize("text", ["2 3\n0 1\n", "2 3 4\n0 1\n1\n", "0 1\n1 0\n", "5\n1\n0\n"])
+def test_baskets_of_the_items_0_and_1_are_no_matrix(read, text):
+    expected = [sorted(map(int, line.split())) for line in text.splitlines()]
+    assert list(read(Baskets(range(9)), text)) == expected
+
+
+def test_a_first_row_with_a_gap_is_no_title(read):
+    rows = read(TABLE, "Ann Lee,30,,no\nBo Li,41,cook,yes\n", ignore=[1])
+    assert rows.values("age") == [30, 41]
 
 
 def test_what_is_left_out_is_counted_aloud(read, caplog):
@@ -136,6 +148,7 @@ def test_what_is_left_out_is_counted_aloud(read, caplog):
         (RATINGS, "user,item,score,stars\n7,tea,1,2\n", None, "could each be 'rating'"),
         (BASKETS, "gin\ntea\n", 1, "unknown item 'gin'"),
         (BASKETS, "tea,gin\n1,0\n", 1, "unknown item 'gin'"),
+        (BASKETS, "tea,café\n1,0\n0,NA\n", 3, "expected 0 or 1, not 'NA'"),
         (Baskets(range(9)), "1,5\n1,6\n2,5\n2,7\n", 1, "set `layout`"),
         (TABLE, "age;job;class\n1.234;cook;no\n", 2, "could be 1.234 or 1234; set `decimal`"),
         (TABLE, 'age,job,class\n"1,234",cook,no\n', 2, "set `decimal`"),

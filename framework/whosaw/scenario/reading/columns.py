@@ -103,6 +103,9 @@ def without_title(sheet: Sheet, fields: Sequence[Field]) -> Sheet:
         words = _is_words(row[0]) and not any(field.holds(row[0]) for field in fields)
         spaced = sheet.origin.separator == " " and len(row) != width
         lone = width == 1 and any(field.answers_to(rows[at + 1][0]) for field in fields)
+        data = sum(any(field.holds(cell) for field in fields) for cell in row)
+        if data > 1 and not spaced:
+            break  # a row with a gap, under a first cell that is misspelt or ignored
         if not words or _names_in(row, fields) >= min(2, len(fields)) > 0:
             break
         if len(row) < width or spaced or lone:

@@ -95,8 +95,10 @@ def _flag_headings(rows: Sheet) -> list[str]:
         names, below = rows.row(at), rows.take(slice(at + 1, None))
         if not len(below) or ((below.ends - below.starts) != len(names)).any():
             continue
-        start = int(_TRANSACTION.answers_to(names[0]) or not names[0] or not _all_flags(below, 0))
-        if below.filled(start).any() and _all_flags(below, start):
+        flags_only = _all_flags(below.cells()[1])
+        start = int(_TRANSACTION.answers_to(names[0]) or not names[0] or not flags_only)
+        rest = replace(below, starts=np.minimum(below.starts + start, below.ends)).cells()[1]
+        if len(rest) and _all_flags(rest):
             if any(_flag(name) is None for name in names[start:]):
                 return [name for name in names[start:] if name]
             return [str(number + 1) for number in range(len(names))] * (not start)
@@ -164,12 +166,12 @@ def _is_matrix(body: Sheet, names: Any, items: Catalogue) -> bool:
     if not known or ((top.ends - top.starts) <= known[-1]).any():
         return False
     cells = [row[at] for row in map(top.row, range(len(top))) for at in known]
-    flags = [_flag(cell) is not None for cell in cells if cell != ""]
+    flags = [_flag(cell) is not None for cell in cells if not _is_padding(cell)]
     if body.names is not None:
         return 2 * sum(flags) >= len(flags)
     strangers = [cell for cell in cells if _flag(cell) is not None and items.find(cell) < 0]
     # Where 0 and 1 are items themselves, baskets would not be all flags, nor repeat them.
-    evident = any(cell != "" for cell in strangers) or (
+    evident = not all(map(_is_padding, strangers)) or (
         all(flags) and len(known) > 2 and _repeats(top)
     )
     return 2 * sum(flags) > len(flags) and evident

@@ -98,7 +98,7 @@ def _prepared(lines: Iterable[str], separator: str) -> Iterator[str]:
     padding = re.compile(f'" +(?={re.escape(separator or _UNIT)}|$)')
     for line in lines:
         if separator == " ":
-            yield line.replace("\t", " ").strip()
+            yield line.replace("\t", " ").strip() + "\n"
             continue
         tight = padding.sub('"', line) if '" ' in line else line
-        yield tight.replace(separator, _UNIT) if len(separator) > 1 else tight
+        yield (tight.replace(separator, _UNIT) if len(separator) > 1 else tight) + "\n"
