@@ -29,7 +29,7 @@ def as_id(cell: Any) -> Id:
     if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53:
         return int(cell)
     if isinstance(cell, str | numbers.Integral | np.bool_):
-        text = unicodedata.normalize("NFC", str(cell).strip().replace("\u00a0", " "))
+        text = unicodedata.normalize("NFC", str(cell).strip())
         if text:
             return int(text) if _INTEGER.fullmatch(text) else text
     if cell is None or isinstance(cell, str) or (isinstance(cell, float) and cell != cell):
