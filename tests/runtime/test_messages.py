@@ -207,3 +207,19 @@ def test_a_backlog_goes_to_disk_and_keeps_its_order(monkeypatch):
         box.deliver("ann", frame)
     assert [box.take("s0", "ann") for _ in range(20)] == frames[::2]
     assert not box.unread()
+
+
+@given(st.lists(st.tuples(st.sampled_from(["deliver", "serve", "take"]), *[st.booleans()] * 2)))
+def test_a_server_is_offered_the_earliest_frame_of_its_clients(actions):
+    box, waiting = mailbox.Mailbox(), []
+    for action, step, sender in actions:
+        channel = str(step), str(sender)
+        if action == "deliver":
+            box.deliver(channel[1], mailbox.Frame(channel[0], "Box", b"", 1))
+            waiting.append(channel)
+        elif action == "take" and channel in waiting:
+            box.take(*channel)
+            waiting.remove(channel)
+        else:
+            due = [found for found in waiting if found[1] == channel[1]][:1]
+            assert box.ready(mailbox.Wait([channel[1]], None, "Box", "")) == due

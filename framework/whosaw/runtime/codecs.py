@@ -41,24 +41,28 @@ def codec_of(kind: type[Message]) -> Codec:
         ) from None
     fields = {name: _codec(hints[name]) for name in kind.__struct_fields__}
 
+    names = fields.keys()
+    packers = [(name, codec.pack) for name, codec in fields.items()]
+    unpackers = [(name, codec.unpack) for name, codec in fields.items()]
+
     def pack(message: Any, pending: Pending) -> dict[str, Any]:
         if type(message) is not kind:  # a subclass would lose its own fields on the way
             raise ValueError(f"expected {kind.__name__}, not {type(message).__name__}")
         packed = {}
         try:
-            for name, codec in fields.items():
-                packed[name] = codec.pack(getattr(message, name), pending)
+            for name, pack_field in packers:
+                packed[name] = pack_field(getattr(message, name), pending)
         except ValueError as error:
             raise ValueError(f"{kind.__name__}.{name}: {error}") from error
         return packed
 
     def unpack(packed: Any, me: "Party") -> Message:
-        if type(packed) is not dict or packed.keys() != fields.keys():
+        if type(packed) is not dict or packed.keys() != names:
             raise ValueError(f"expected the fields of {kind.__name__}")
         values = {}
         try:
-            for name, codec in fields.items():
-                values[name] = codec.unpack(packed[name], me)
+            for name, unpack_field in unpackers:
+                values[name] = unpack_field(packed[name], me)
         except ValueError as error:
             raise ValueError(f"{kind.__name__}.{name}: {error}") from error
         return kind(**values)

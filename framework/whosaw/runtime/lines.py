@@ -6,23 +6,37 @@ import traceback
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
-from types import FrameType
+from types import CodeType, FrameType
 
 import trio
 
 _FRAMEWORK = Path(__file__).parents[1]
 _TRIO = Path(trio.__file__).parent
 _STOP = "<trio>"
+_LINES_REMEMBERED = 10_000
+_lines: dict[tuple[int, int], tuple[str, CodeType]] = {}
 
 
 def source_line(otherwise: str) -> str:
     """The innermost line of protocol code on this task's stack, as "file.py:12"."""
-    frame: FrameType | None = sys._getframe(2)  # as `protocol_frames`, inlined for every message
-    while frame is not None and (name := _short_name(frame.f_code.co_filename)) is not _STOP:
-        if name:
-            return f"{name}:{frame.f_lineno}"
+    frame: FrameType | None = sys._getframe(2)
+    while frame is not None:
+        # Working a line number out is slow, and this runs for every message.
+        spot = id(frame.f_code), frame.f_lasti
+        line = (_lines.get(spot) or _remember(spot, frame))[0]
+        if line:
+            return otherwise if line is _STOP else line
         frame = frame.f_back
     return otherwise
+
+
+def _remember(spot: tuple[int, int], frame: FrameType) -> tuple[str, CodeType]:
+    if len(_lines) > _LINES_REMEMBERED:
+        _lines.clear()
+    name = _short_name(frame.f_code.co_filename)
+    line = name if name in ("", _STOP) else f"{name}:{frame.f_lineno}"
+    _lines[spot] = known = line, frame.f_code  # the code is held so that its id stays its own
+    return known
 
 
 def protocol_frames() -> Iterator[FrameType]:

@@ -47,6 +47,7 @@ class Mailbox:
         self.waits: dict[Task, Wait] = {}
         self._queues: dict[str, dict[str, deque[_Entry]]] = {}
         self._parked: dict[str | None, dict[Task, Wait]] = {}
+        self._backlog: list[tuple[int, str, str]] = []
         self._arrivals = self._in_memory = self._on_disk = 0
         self._spool: IO[bytes] | None = None
 
@@ -70,15 +71,15 @@ class Mailbox:
             self._wake(None, sender)
 
     def ready(self, wait: Wait) -> list[tuple[str, str]]:
-        """The step and sender of each frame that would end the wait, earliest first."""
-        steps = self._queues if wait.step is None else [wait.step]
-        found = [
-            (queue[0].arrival, step, sender)
-            for step in steps
-            for sender, queue in self._queues.get(step, {}).items()
-            if sender in wait.peers
-        ]
-        return [(step, sender) for _, step, sender in sorted(found)]
+        """The step and sender of each frame that would end the wait, earliest first.
+
+        A wait in any step gets the earliest alone, as a server's backlog may be long.
+        """
+        if wait.step is None:
+            return self._earliest(wait.peers)
+        queues, peers = self._queues.get(wait.step, {}), set(wait.peers)
+        found = sorted((queue[0].arrival, name) for name, queue in queues.items() if name in peers)
+        return [(wait.step, sender) for _, sender in found]
 
     def has(self, step: str, sender: str) -> bool:
         return step in self._queues and sender in self._queues[step]
@@ -119,6 +120,24 @@ class Mailbox:
         if self._spool is not None:
             self._spool.close()
             self._spool = None
+
+    def _earliest(self, peers: Sequence[str]) -> list[tuple[str, str]]:
+        """Sorts the backlog once, and again only when that list has nothing left for the peers."""
+        for fresh in (False, True):
+            if fresh:
+                self._backlog = sorted(
+                    (-entry.arrival, step, sender)
+                    for step, queues in self._queues.items()
+                    for sender, queue in queues.items()
+                    for entry in queue
+                )
+            for index in reversed(range(len(self._backlog))):
+                order, step, sender = self._backlog[index]
+                if not self.has(step, sender) or self._queues[step][sender][0].arrival > -order:
+                    del self._backlog[index]  # it has been taken
+                elif sender in peers:
+                    return [(step, sender)]
+        return []
 
     def _wake(self, step: str | None, sender: str) -> None:
         parked = self._parked[step]

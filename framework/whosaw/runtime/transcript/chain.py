@@ -16,6 +16,8 @@ from whosaw.runtime import wire
 from whosaw.runtime.errors import BadInput, VerificationFailed
 from whosaw.runtime.transcript.records import HASH_SIZE, PART_SIZE, VERSION, Part, Record
 
+_APPENDING = os.O_WRONLY | os.O_APPEND | getattr(os, "O_BINARY", 0)
+
 
 class Damaged(VerificationFailed):
     """Says where a file stops being trustworthy. All that precedes that place is intact."""
@@ -35,15 +37,17 @@ class ChainWriter:
 
     def __init__(self, file: Path) -> None:
         self._path, self._head = file, b""
-        self._file: IO[bytes] | None = create_private(file)
+        self._descriptor: int | None = None
+        create_private(file).close()
 
     def append(self, record: Record) -> None:
+        if self._descriptor is None:
+            self._descriptor = os.open(self._path, _APPENDING)
         body = wire.encode(record)[:-HASH_SIZE]
         self._head = head = sha256(self._head + body).digest()
-        self._file = file = self._file or self._path.open("ab")
         rest = body + head
-        while rest:
-            rest = rest[os.write(file.fileno(), rest) :]
+        while (written := os.write(self._descriptor, rest)) < len(rest):
+            rest = rest[written:]
 
     def append_in_parts(self, record: Record) -> None:
         """Append a record whose payload may be of any length."""
@@ -56,9 +60,9 @@ class ChainWriter:
 
     def close(self) -> None:
         """Give up the file's descriptor. A later record opens it again."""
-        if self._file is not None:
-            self._file.close()
-            self._file = None
+        if self._descriptor is not None:
+            os.close(self._descriptor)
+            self._descriptor = None
 
 
 class ChainReader:

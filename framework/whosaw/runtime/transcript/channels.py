@@ -14,12 +14,6 @@ class _Channel:
     size: int = 0
     head: bytes = bytes(32)
 
-    def count(self, size: int, head: bytes) -> int:
-        self.messages += 1
-        self.size += size
-        self.head = head
-        return self.messages - 1
-
 
 class Channels:
     """One party's channels in one direction.
@@ -32,15 +26,19 @@ class Channels:
 
     def extend(self, peer: str, frame: Frame) -> tuple[int, bytes]:
         """The frame's sequence number, and the chain's new head."""
-        channel = self._channels[peer, frame.step]
+        channel, payload = self._channels[peer, frame.step], frame.payload
         digest = sha256(channel.head + frame.kind.encode() + b"\0")
-        digest.update(frame.payload)
-        head = digest.digest()
-        return channel.count(len(frame.payload), head), head
+        digest.update(payload)
+        channel.head = head = digest.digest()
+        channel.size += len(payload)
+        channel.messages = (seq := channel.messages) + 1
+        return seq, head
 
     def assume(self, peer: str, step: str, size: int, head: bytes) -> int:
         """Count a message of which only the digest is known. Returns its sequence number."""
-        return self._channels[peer, step].count(size, head)
+        known = self._channels[peer, step]
+        self._channels[peer, step] = _Channel(known.messages + 1, known.size + size, head)
+        return known.messages
 
     def heads(self, peer: str) -> dict[str, tuple[int, bytes]]:
         """The count and the head of each step's channel with one peer."""
