@@ -68,7 +68,7 @@ def test_one_line_works_inside_given(world):
     for check in CHECKS:
         check(relay, world)
         check(relay, examples=2)
-    assert_no_leak(scaled, params={"factor": 2}, effort=0.1, workers=1)
+    assert_no_leak(scaled, examples=2, real=True, workers=1)
 
 
 def test_an_overflow_shrinks_to_its_threshold():
@@ -136,6 +136,16 @@ def test_worlds_vary_the_parties_and_reach_the_bounds():
     assert len(find(worlds(relay), lambda world: True).roles) == 2
     crowd = find(worlds(relay), lambda world: sum(world.inputs.values()) == 5_000_000, **options)
     assert len(crowd.roles) == 5
+
+
+@pytest.mark.parametrize(("real", "covered"), [(False, True), (["it"], False), (True, False)])
+def test_stand_ins_are_used_unless_the_real_thing_is_asked_for(real, covered):
+    async def ann(me):
+        return me.stand_ins is not None and me.stand_ins.covers("it")
+
+    protocol = tools.cast(ann=ann)
+    protocol.ideal(lambda world: {"ann": covered})
+    assert_matches_ideal(protocol, real=real, examples=1)
 
 
 class Scaling(Params):

@@ -19,13 +19,20 @@ from whosaw.testing._search import (
     apart,
     describe_world,
     difference,
+    simplest,
     smallest_failure,
     with_fewer_parties,
 )
 from whosaw.testing._simulate import Real, Simulated, given_scenario, run_once
-from whosaw.testing._worlds import Subject, with_coins, worlds_of
+from whosaw.testing._worlds import Subject, bare_protocol, with_coins, worlds_of
 
 _SCHEDULES, _SCHEDULES_OF_ONE_WORLD = 4, 20
+_WORLDS_OF_AN_AUDIT = 16
+
+
+class _EveryName(frozenset[str]):
+    def __contains__(self, name: object) -> bool:
+        return True
 
 
 class Options(TypedDict, total=False):
@@ -57,10 +64,21 @@ def assert_order_independent(
 
 
 def assert_no_leak(source: Source, inputs: Inputs | World = None, **options: Any) -> None:
-    """`whosaw.audit`, given these arguments, finds no leak and is not inconclusive."""
+    """`whosaw.audit`, given these arguments, finds no leak and is not inconclusive.
+
+    `real` may also be True or False, and `examples` sets the effort by a number of worlds.
+    """
     __tracebackhide__ = True
     from whosaw.report.audit import audit_text
 
+    if isinstance(options.get("real"), bool):
+        options["real"] = _EveryName() if options["real"] else ()
+    if "examples" in options:
+        options["effort"] = options.pop("examples") / _WORLDS_OF_AN_AUDIT
+    if inputs is None and (protocol := bare_protocol(source)):
+        subject = Subject.of(protocol, options.get("roles"), options.get("params"))
+        if subject.starting_params() is None:
+            options["params"] = simplest(worlds_of(subject)).params
     result = apart(lambda: whosaw.audit(source, inputs, **options))
     if result.verdict in ("leak", "inconclusive"):
         fault = "leaks" if result.verdict == "leak" else "could not be cleared: inconclusive"

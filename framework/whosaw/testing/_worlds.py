@@ -36,10 +36,8 @@ class Subject:
 
     @classmethod
     def of(cls, source: Source, roles: Mapping[str, str] | None, params: Any) -> "Subject":
-        if isinstance(source, str) and (source in installed_names() or names_a_file(source)):
-            source = load_protocol(source)
-        if isinstance(source, Protocol):
-            subject = cls(source, roles, params)
+        if protocol := bare_protocol(source):
+            subject = cls(protocol, roles, params)
         else:
             scenario = scenario_from(source, None, {})
             subject = cls(scenario.protocol, roles or scenario.world.roles, params, scenario.world)
@@ -66,6 +64,13 @@ class Subject:
         if given is None or isinstance(given, Mapping):
             given = {**(dump_params(params) or {}), **given} if given else params
         return parse_params(self.protocol.params_type, given)
+
+
+def bare_protocol(source: Source) -> Protocol | None:
+    """The protocol that a source is or names, unless the source is a scenario."""
+    if isinstance(source, str) and (source in installed_names() or names_a_file(source)):
+        return load_protocol(source)
+    return source if isinstance(source, Protocol) else None
 
 
 def worlds(
