@@ -38,9 +38,9 @@ def test_multiply_broadcasts(source, data, shapes):
     x, y = (data.draw(operands(shape)) for shape in shapes.input_shapes)
 
     async def shared(x, y):
-        return [await (x * y), await (x * x)]
+        return [await (x * y), await (x * x), await (y**3)]
 
-    assert_same(opened(shared, [x, y], source), [x.values * y.values, x.values * x.values])
+    assert_same(opened(shared, [x, y], source), [x.values * y.values, x.values**2, y.values**3])
 
 
 @every_source

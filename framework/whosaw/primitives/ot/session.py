@@ -86,6 +86,8 @@ class ObliviousTransfer:
 
     async def exchange(self, choices: ArrayLike, offers: int, *, size: int = 16) -> Keys:
         """Choose and offer in one round. Keys have `size` bytes: 1, 2, 4, 8 or 16."""
+        if size not in (1, 2, 4, 8, 16):
+            raise ProtocolError(f"a key has 1, 2, 4, 8 or 16 bytes, not {size}")
         me, bits = self.me, np.asarray(choices, np.bool_).reshape(-1)
         if _replaced(me, "ot"):
             return await self._stand_in("ot", bits, size)
@@ -104,12 +106,12 @@ class ObliviousTransfer:
 
     async def wide_chooser(self, width: int) -> Chooser:
         """A new extension with rows of `width` bits, a multiple of 64, for code words."""
-        zero, one = await self.offer(width)
+        zero, one = await self.offer(_checked(width))
         return Chooser(_listed(zero), _listed(one))
 
     async def wide_offerer(self, width: int) -> Offerer:
         """The other end of the peer's `wide_chooser`."""
-        secret = self.me.random.bits(width)
+        secret = self.me.random.bits(_checked(width))
         return Offerer(secret, _listed(await self.choose(secret)))
 
     async def _batch(self, bits: NDArray[np.bool_], offers: int, size: int) -> Keys:
@@ -170,6 +172,12 @@ class ObliviousTransfer:
         if len(points) != count:
             raise PeerError(f"{self.peer} sent {len(points)} points, not {count}")
         return points
+
+
+def _checked(width: int) -> int:
+    if width < SECURITY or width % 64:
+        raise ProtocolError(f"a row has at least {SECURITY} bits, in words of 64, not {width}")
+    return width
 
 
 def _replaced(me: Party, name: str) -> bool:

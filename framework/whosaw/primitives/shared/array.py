@@ -8,7 +8,7 @@ import numpy as np
 from whosaw.primitives.shared import functions, order, products, ring
 from whosaw.primitives.shared.local import Axes, Local, Pending, Public, dyadic
 from whosaw.primitives.shared.plain import FRACTION
-from whosaw.primitives.shared.secret import Secret
+from whosaw.primitives.shared.secret import MAX_BITS, Secret
 from whosaw.primitives.shared.shares import (
     Bounds,
     Kind,
@@ -45,6 +45,20 @@ class Shared(Local):
 
     def __rmul__(self, other: Number) -> "Shared":
         return self * other
+
+    def __pow__(self, exponent: int) -> Pending["Shared"]:
+        if not isinstance(exponent, int) or exponent < 1:
+            raise ProtocolError(f"the exponent must be a positive integer, not {exponent!r}")
+
+        async def power() -> Shared:
+            result = self
+            for digit in f"{exponent:b}"[1:]:
+                result = await (result * result)
+                if digit == "1":
+                    result = await (result * self)
+            return result
+
+        return Pending(power)
 
     @overload
     def dot(self, other: "Shared") -> Pending["Shared"]: ...
@@ -234,7 +248,7 @@ class Shared(Local):
         Only speed depends on this. Sums that fit a ring need no widening, and a cellwise product
         stays in the wider of its factors' rings.
         """
-        width = ring.container(max(bits, self._units.need))
+        width = ring.container(max(min(bits, MAX_BITS), self._units.need))
         return self._like(await self._units.in_ring(width), self._boolean)
 
     async def share(self) -> Share:

@@ -6,7 +6,7 @@ from whosaw.primitives.shared import plain
 from whosaw.primitives.shared.order import clip, is_zero, maximum, minimum, negative, shift
 from whosaw.primitives.shared.products import multiply, select
 from whosaw.primitives.shared.ring import Array
-from whosaw.primitives.shared.secret import Secret, extremes, specified
+from whosaw.primitives.shared.secret import Secret, extremes, roomy, specified
 
 
 async def divide(a: Secret, b: Secret, nearest: bool, limits: tuple[int, int] | None) -> Secret:
@@ -29,7 +29,7 @@ async def divide(a: Secret, b: Secret, nearest: bool, limits: tuple[int, int] | 
             a, b = await multiply(~zero, a), (b + zero).within(1, largest)
         if nearest:
             a, b = a * 2 + b, b * 2
-        b = await b.in_ring(max(64, b.need + (high - low).bit_length() + 1))
+        b = await b.in_ring(roomy(0, b.high << (high - low).bit_length()))
         rest, quotient = a - b * low, a.constant(np.full(np.broadcast(a.data, b.data).shape, 0))
         if low == high:
             return quotient + low

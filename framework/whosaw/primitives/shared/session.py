@@ -10,7 +10,7 @@ from whosaw.primitives.shared.array import Shared
 from whosaw.primitives.shared.dealer import DealerLink
 from whosaw.primitives.shared.link import Link
 from whosaw.primitives.shared.local import Public
-from whosaw.primitives.shared.secret import Secret, needed
+from whosaw.primitives.shared.secret import Secret, needed, roomy
 from whosaw.primitives.shared.shares import Bounds, Kind, Share, Shares, as_array
 from whosaw.primitives.shared.transfers import TransferLink
 from whosaw.runtime.errors import PeerError, ProtocolError
@@ -95,7 +95,7 @@ class Pair:
             raise ProtocolError(f"residues must be integers, not {array.dtype}")
         if bits < (least := needed(kind.low, kind.high)):
             raise ProtocolError(f"values from {kind} need a ring of {least} bits, not {bits}")
-        return self._array(array.copy(), bits, kind)
+        return self._array(array.copy(), min(bits, roomy(kind.low, kind.high)), kind)
 
     def constant(self, values: Public) -> Shared:
         return self._zero._lift(values)

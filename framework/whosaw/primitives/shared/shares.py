@@ -60,25 +60,15 @@ class Kind(NamedTuple):
         """Private values as whole units. A refusal names the bound, and never the value."""
         try:
             array = as_array(values)
-            if array.dtype.kind in "biu" and not self.fraction:
-                units = array.copy()
-            elif array.dtype.kind == "f" and max(-self.low, self.high) < 1 << 53:
-                with np.errstate(over="ignore"):
-                    units = np.rint(np.ldexp(array.astype(np.float64), self.fraction))
-            else:
-                units = np.asarray(
-                    plain.fixed(array, self.fraction) * 2**self.fraction // 1, object
-                )
-            low, high = extremes(np.asarray(units))
+            units = _units(array, self.fraction)
         except (ArithmeticError, TypeError, ValueError):
             raise BadInput("a shared array takes finite numbers in a regular shape") from None
         if not self.fraction and array.dtype.kind not in "biu" and np.any(units != array):
-            raise BadInput(
-                "a value is not whole; give `fraction`, the bits to keep after the point"
-            )
-        if array.size and not self.low <= low <= high <= self.high:
+            raise BadInput("a value is not whole; give `fraction`, the bits after the point")
+        low, high = extremes(units)
+        if units.size and not self.low <= low <= high <= self.high:
             raise BadInput(f"a value is outside the bounds {self}")
-        return np.asarray(units.astype(np.int64) if units.dtype.kind == "f" else units)
+        return units
 
     def decode(self, units: Array) -> Any:
         """The plainest type that holds every possible value exactly."""
@@ -91,6 +81,15 @@ class Kind(NamedTuple):
         else:
             values = np.asarray(plain.exact(units) / 2**self.fraction, object)
         return values if values.ndim else values.item()
+
+
+def _units(array: Array, fraction: int) -> Array:
+    """`plain.fixed` times 2^fraction, without fractions where numpy is exact."""
+    if array.dtype.kind in "biu":
+        return np.asarray(array.astype(object) << fraction, object) if fraction else array.copy()
+    if array.dtype.kind == "f" and np.all(abs(array.astype(np.float64)) < 2.0 ** (62 - fraction)):
+        return np.asarray(np.rint(np.ldexp(array.astype(np.float64), fraction)), np.int64)
+    return np.asarray(plain.fixed(array, fraction) * 2**fraction // 1, object)
 
 
 def checked(fraction: int) -> int:
