@@ -21,6 +21,7 @@ _HEADLINES = {
 
 
 def audit_text(audit: Audit) -> str:
+    """The report that `whosaw audit` prints."""
     return "\n".join(map(safe, audit_lines(audit)))
 
 
