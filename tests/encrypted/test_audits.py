@@ -20,7 +20,7 @@ def test_real_messages_show_nothing(name):
 
 
 def test_the_stand_in_raises_no_false_alarm():
-    result = audit(protocol_of("multiply"))
+    result = audit(protocol_of("dot"))
     assert result.verdict == "nothing-found"
     assert "encrypted" in result["eve"].trusted
 

@@ -3,7 +3,7 @@
 import pytest
 
 import whosaw
-from shamir.tools import cast, products
+from shamir.tools import cast, square
 from whosaw.primitives.shamir import _field, _scheme
 
 AT_THRESHOLD, PAST_IT = ("m0", "m3"), ("m1", "m2", "m3")
@@ -11,7 +11,7 @@ AT_THRESHOLD, PAST_IT = ("m0", "m3"), ("m1", "m2", "m3")
 
 def audit(*observers, count=5, **options):
     return whosaw.audit(
-        products, roles=cast(count), observers=observers, effort=0.25, workers=1, **options
+        square, roles=cast(count), observers=observers, effort=0.25, workers=1, **options
     )
 
 

@@ -32,16 +32,15 @@ def computed(operands, compute, *, count=3, real=True, **options):
     return first
 
 
-products = Protocol("products")
+square = Protocol("square")
 
 
-@products.role("member", holds=Integers(0, 3), many=3)
+@square.role("member", holds=Integers(-8, 8), many=3)
 async def member(me, value):
-    *others, last = await Shamir(me).inputs(value, bounds=(0, 3))
-    return await (await (sum(others) * last)).open(to="m0")
+    total = sum(await Shamir(me).inputs(value, bounds=(-8, 8)))
+    return await (await (total * total)).open(to="m0")
 
 
-@products.ideal
-def the_first_learns_the_product(world):
-    *others, last = world.inputs.values()
-    return {"m0": sum(others) * last}
+@square.ideal
+def the_first_learns_the_square_of_the_sum(world):
+    return {"m0": sum(world.inputs.values()) ** 2}
