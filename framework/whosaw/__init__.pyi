@@ -1,12 +1,15 @@
 from . import testing as testing
 from .api.auditing import audit as audit
 from .api.auditing import audit_async as audit_async
+from .api.party import take_part as take_part
 from .api.running import replay as replay
 from .api.running import run as run
 from .api.running import run_async as run_async
+from .api.verifying import verify as verify
 from .audit.recorded import View as View
 from .audit.results import Audit as Audit
 from .audit.results import Finding as Finding
+from .network.identity import keygen as keygen
 from .report.audit import audit_text as audit_text
 from .report.listings import Listing as Listing
 from .runtime.actor import Advance as Advance
@@ -29,7 +32,6 @@ from .runtime.party import Party as Party
 from .runtime.protocol import Protocol as Protocol
 from .runtime.randomness import Random as Random
 from .runtime.runner import Run as Run
-from .runtime.transcript.verify import verify as verify
 from .runtime.wiretypes import Contents as Contents
 from .runtime.wiretypes import Modular as Modular
 from .runtime.wiretypes import WireType as WireType
@@ -51,3 +53,5 @@ from .scenario.file import load_scenario as load_scenario
 from .scenario.sample import Draft as Draft
 from .scenario.sample import Sample as Sample
 from .scenario.scenario import Scenario as Scenario
+from .sweep.results import Sweep as Sweep
+from .sweep.sweeping import sweep as sweep

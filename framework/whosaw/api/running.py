@@ -3,6 +3,7 @@
 import shutil
 import tempfile
 import weakref
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Unpack
@@ -24,6 +25,7 @@ class RunOptions(ScenarioOptions, total=False):
     out: Path | str | None
     seed: int | None
     digests_only: bool
+    processes: bool
     progress: Progress
 
 
@@ -31,7 +33,8 @@ def run(source: Source, inputs: Inputs | World = None, **options: Unpack[RunOpti
     """Run a scenario file, or a protocol on a list of inputs or on inputs by party name.
 
     Transcripts go to the folder `out`, or else to a temporary one that lasts as long as the
-    result does. A `seed` makes the run repeatable, and open to anyone who guesses it.
+    result does. A `seed` makes the run repeatable, and open to anyone who guesses it. With
+    `processes` each party is a process of its own, over TLS, and outputs come as plain data.
     """
     return blocking(partial(_run, source, inputs, options))
 
@@ -47,21 +50,29 @@ async def _run(source: Source, inputs: Inputs | World, options: RunOptions) -> R
     for name in options.keys() - RunOptions.__optional_keys__:
         raise BadInput(unknown("option", name, RunOptions.__optional_keys__))
     scenario = scenario_from(source, inputs, options)
+    digests_only = options.get("digests_only", scenario.digests_only)
+    if options.get("processes") and options.get("seed") is not None:
+        raise BadInput("a party in a process of its own refuses a fixed seed")
     setting, out = scenario.setting, options.get("out")
     folder = Path(out or tempfile.mkdtemp(prefix="whosaw-"))
     create_folder(folder)
     if scenario.file is not None:
         remember_scenario(folder, scenario.file, setting.protocol)
     try:
-        result = await run_world(
-            scenario.protocol,
-            scenario.world,
-            setting,
-            folder,
-            seed=options.get("seed"),
-            digests_only=options.get("digests_only", scenario.digests_only),
-            progress=options.get("progress", no_progress),
-        )
+        if options.get("processes"):
+            from whosaw.network.local import run_processes
+
+            result = await run_processes(replace(scenario, digests_only=digests_only), folder)
+        else:
+            result = await run_world(
+                scenario.protocol,
+                scenario.world,
+                setting,
+                folder,
+                seed=options.get("seed"),
+                digests_only=digests_only,
+                progress=options.get("progress", no_progress),
+            )
     except BaseException:
         if not out:
             shutil.rmtree(folder)

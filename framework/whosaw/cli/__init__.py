@@ -24,8 +24,11 @@ COMMANDS = (
     "show",
     "verify",
     "replay",
+    "keygen",
+    "party",
     "list",
     "draft",
+    "sweep",
 )
 
 _HELP = """Run privacy-preserving protocols, and find out what each party learned.

@@ -9,23 +9,25 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from whosaw.cli.options import Json, Save
+from whosaw.cli.options import Json, Out, Save
 from whosaw.report.terminal import emit, tell
 from whosaw.runtime.errors import BadInput, RunFailed
+
+RUNS = Path("runs")
 
 
 def command(
     scenario: Annotated[Path, Argument(metavar="SCENARIO", help="A scenario file.")],
-    out: Annotated[
-        Path | None,
-        Option(metavar="DIR", help="A new or empty folder. By default one is made under runs/."),
-    ] = None,
+    out: Out = None,
     seed: Annotated[
         int | None,
         Option(metavar="N", help="Repeat a run exactly. Whoever guesses N can read all of it."),
     ] = None,
     digests_only: Annotated[
         bool, Option("--digests-only", help="Record no message contents, and give up replay.")
+    ] = False,
+    processes: Annotated[
+        bool, Option("--processes", help="Give each party a process, and link them over TLS.")
     ] = False,
     save: Save = None,
     json: Json = False,
@@ -46,7 +48,14 @@ def command(
         folder, digests = out or fresh_folder(scenario.stem), digests_only or loaded.digests_only
         try:
             with showing_progress() as progress:
-                result = run(loaded, out=folder, seed=seed, digests_only=digests, progress=progress)
+                result = run(
+                    loaded,
+                    out=folder,
+                    seed=seed,
+                    digests_only=digests,
+                    processes=processes,
+                    progress=progress,
+                )
         except RunFailed as error:
             error.args = (f"{error}\nWhat was recorded until then is in {folder}",)
             raise
@@ -57,10 +66,9 @@ def command(
 
 
 def fresh_folder(name: str) -> Path:
-    runs = Path("runs")
     try:
-        runs.mkdir(exist_ok=True)
+        RUNS.mkdir(exist_ok=True)
         prefix = f"{name[:100]}-{time.strftime('%Y%m%d-%H%M%S')}-"
-        return runs / Path(tempfile.mkdtemp(prefix=prefix, dir=runs)).name
+        return RUNS / Path(tempfile.mkdtemp(prefix=prefix, dir=RUNS)).name
     except OSError as error:
-        raise BadInput(f"{error.strerror}; choose a folder with --out", file=runs) from None
+        raise BadInput(f"{error.strerror}; choose a folder with --out", file=RUNS) from None

@@ -45,11 +45,15 @@ def remember_scenario(folder: Path, scenario: Path, reference: str) -> None:
 
 def scenario_of(transcript: Transcript) -> Path | None:
     """The scenario that a run came from, if this user made the run."""
-    if not (file := transcript.file.parent / _ORIGIN).is_file():
+    return scenario_in(transcript.file.parent, transcript.header.scenario.protocol)
+
+
+def scenario_in(folder: Path, reference: str) -> Path | None:
+    if not (file := folder / _ORIGIN).is_file():
         return None
     with suppress(OSError, ValueError):
         origin = msgspec.json.decode(file.read_bytes(), type=_Origin)
-        expected = _seal(origin.scenario, transcript.header.scenario.protocol)
+        expected = _seal(origin.scenario, reference)
         if hmac.compare_digest(origin.seal.encode(), expected.encode()):
             return Path(origin.scenario)
     return None

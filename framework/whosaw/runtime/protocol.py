@@ -53,6 +53,7 @@ class Protocol:
         self.world_strategy: Callable[[World], Any] | None = None
         self.lay_out: Callable[[Any, World], Sequence[Any]] | None = None
         self.drafter: Callable[[Any], Any] | None = None
+        self.measures: dict[str, Callable[[World], float]] = {}
 
     def __repr__(self) -> str:
         return f"Protocol({self.name!r})"
@@ -138,6 +139,11 @@ class Protocol:
         self.drafter = function
         return function
 
+    def measure(self, function: F) -> F:
+        """Offer sweeps a figure of the world, as a measure that has the function's name."""
+        self.measures[function.__name__] = function
+        return function
+
     def expected(self, world: World) -> dict[str, Any]:
         """Every party's output under `ideal`."""
         if self.specification is None:
@@ -154,9 +160,7 @@ class Protocol:
         """Refuse a cast of parties that this protocol cannot run with."""
         taken = {NETWORK, WIRETAP}
         for party, role in roles.items():
-            if not (isinstance(party, str) and _PARTY_NAME.fullmatch(party)):
-                cause = "use up to 60 letters, digits, spaces and . ' & - _"
-                raise BadInput(f"{party!r} cannot name a party: {cause}", key=("parties", party))
+            check_party_name(party)
             if party.casefold() in taken:
                 raise BadInput(f"the name {party!r} is taken", key=("parties", party))
             taken.add(party.casefold())
@@ -225,6 +229,12 @@ class Protocol:
         with me.step(self.name):
             inner = me.entering(self, World(roles=roles, params=parsed), checked)
             return await self.roles[role].play(inner, checked)
+
+
+def check_party_name(party: str) -> None:
+    if not (isinstance(party, str) and _PARTY_NAME.fullmatch(party)):
+        cause = "use up to 60 letters, digits, spaces and . ' & - _"
+        raise BadInput(f"{party!r} cannot name a party: {cause}", key=("parties", party))
 
 
 def _required_arguments(function: Callable[..., Any]) -> int:

@@ -15,7 +15,7 @@ from whosaw.runtime.params import parse_params
 from whosaw.runtime.setting import Policy
 from whosaw.runtime.world import World
 from whosaw.scenario.dealing import Dealer, Dealt
-from whosaw.scenario.document import Document
+from whosaw.scenario.document import Document, overlay
 from whosaw.scenario.domains.tabular import Tabular
 from whosaw.scenario.lists import expand_lists
 from whosaw.scenario.scenario import Scenario, check_accepted
@@ -25,6 +25,7 @@ from whosaw.scenario.settings import parse_settings, under
 class _Top(msgspec.Struct, frozen=True, kw_only=True):
     protocol: str
     digests_only: bool = False
+    patience: float | None = None
     params: dict[str, Any] = {}
     parties: dict[str, Any] = {}
     privacy: dict[str, Any] = {}
@@ -35,6 +36,9 @@ class PartyEntry(msgspec.Struct, frozen=True, kw_only=True):
     role: str
     operator: str | None = None
     holds: Any = None
+    address: str | None = None
+    certificate: str | None = None
+    offline: bool = False
 
 
 class _Privacy(msgspec.Struct, frozen=True, kw_only=True):
@@ -55,11 +59,16 @@ def load_scenario(path: Path | str) -> Scenario:
 class ScenarioFile:
     """A scenario whose protocol and parties are known, and of whose data nothing is read yet."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, changes: Mapping[str, Any] | None = None) -> None:
+        """`changes` are laid over the file's settings."""
         self._document = Document(path)
-        self._folder = path.parent
-        with self._document.located():
-            self._top = parse_settings(_Top, self._document.data)
+        self.path, self.folder = path, path.parent
+        self.located = self._document.located
+        with self.located():
+            self._top = parse_settings(_Top, overlay(self._document.data, changes or {}))
+            self.deals = self._top.deal is not None
+            self.reference, self.patience = self._top.protocol, self._top.patience
+            self.deals = self._top.deal is not None
             self.parties: dict[str, PartyEntry] = {}
             for name, entry in self._top.parties.items():
                 with under("parties", name):
@@ -68,7 +77,7 @@ class ScenarioFile:
                 privacy = parse_settings(_Privacy, self._top.privacy)
             operators = {name: p.operator for name, p in self.parties.items() if p.operator}
             self.policy = Policy(**msgspec.structs.asdict(privacy), operators=operators)
-            self.protocol = load_protocol(self._top.protocol, self._folder)
+            self.protocol = load_protocol(self._top.protocol, self.folder)
             check_accepted(self.protocol, self.policy)
 
     def load(
@@ -76,24 +85,23 @@ class ScenarioFile:
         *,
         only: Collection[str] | None = None,
         files: Mapping[str, Path] | None = None,
-        params: Mapping[str, Any] | None = None,
         deal: Mapping[str, Any] | None = None,
     ) -> Scenario:
         """Read the inputs of every party, or of those in `only`.
 
-        `files` stand for parties' `holds.file`; `params` and `deal` are laid over those tables.
+        `files` stand for parties' `holds.file`; `deal` is laid over that table.
         """
-        with self._document.located():
+        with self.located():
             dealer = None
-            if self._top.deal is not None or deal:
+            if self.deals or deal:
                 with under("deal"):
-                    dealer = Dealer(_overlay(self._top.deal or {}, deal or {}), self._folder)
+                    dealer = Dealer(overlay(self._top.deal or {}, deal or {}), self.folder)
             roles = dealer.new_parties() if dealer else {}
             roles |= {name: party.role for name, party in self.parties.items()}
             self.protocol.check_roles(roles)
             self.policy.check(roles)
             kind = self.protocol.params_type
-            given = expand_lists(kind, _overlay(self._top.params, params or {}), self._folder)
+            given = expand_lists(kind, self._top.params, self.folder)
             dealt = self._deal(dealer, roles, given) if dealer else Dealt()
             with _users_code("params"):
                 parsed = parse_params(kind, given | dealt.params)
@@ -133,7 +141,7 @@ class ScenarioFile:
             if file is None and len(own) != 1:
                 raise BadInput("give one of holds.value and holds.file")
             if file or holds.file is not None:
-                return domain.read(file or self._folder / str(holds.file), options)
+                return domain.read(file or self.folder / str(holds.file), options)
             if options and isinstance(domain, Tabular):
                 return domain.check_with(holds.value, options)
             parse_settings(_Holds, options)
@@ -167,15 +175,6 @@ def _provisional(kind: type, given: Mapping[str, Any], awaited: str | None) -> A
             raise
     unruled = type(kind)(kind.__name__, (kind,), {"__post_init__": lambda _: None})
     return parse_params(unruled, {**given, awaited: []})
-
-
-def _overlay(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    """Tables merge, other values replace, and None removes."""
-    merged = dict(base)
-    for key, value in changes.items():
-        nested = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
-        merged[key] = _overlay(base[key], value) if nested else value
-    return {key: value for key, value in merged.items() if value is not None}
 
 
 @contextmanager

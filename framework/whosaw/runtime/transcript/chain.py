@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterator
 from hashlib import sha256
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import msgpack
 import msgspec
@@ -17,6 +17,13 @@ from whosaw.runtime.errors import BadInput, VerificationFailed
 from whosaw.runtime.transcript.records import HASH_SIZE, PART_SIZE, VERSION, Part, Record
 
 _APPENDING = os.O_WRONLY | os.O_APPEND | getattr(os, "O_BINARY", 0)
+
+
+class Place(NamedTuple):
+    """The end of a record, and its hash."""
+
+    offset: int
+    head: bytes
 
 
 class Damaged(VerificationFailed):
@@ -35,16 +42,20 @@ def create_private(file: Path) -> IO[bytes]:
 class ChainWriter:
     """Hands each record to the system at once, so that a killed process loses none."""
 
-    def __init__(self, file: Path) -> None:
-        self._path, self._head = file, b""
+    def __init__(self, file: Path, after: Place | None = None) -> None:
+        """Begin a new file, or go on from a place in an old one and drop what follows it."""
+        self._path, self.head = file, after.head if after else b""
         self._descriptor: int | None = None
-        create_private(file).close()
+        if after:
+            os.truncate(file, after.offset)
+        else:
+            create_private(file).close()
 
     def append(self, record: Record) -> None:
         if self._descriptor is None:
             self._descriptor = os.open(self._path, _APPENDING)
         body = wire.encode(record)[:-HASH_SIZE]
-        self._head = head = sha256(self._head + body).digest()
+        self.head = head = sha256(self.head + body).digest()
         rest = body + head
         while (written := os.write(self._descriptor, rest)) < len(rest):
             rest = rest[written:]
@@ -71,6 +82,7 @@ class ChainReader:
     def __init__(self, file: Path, header: type, body: Any) -> None:
         self.file, self._header, self._body = file, header, body
         self.record = self.offset = 0
+        self.end = Place(0, b"")
 
     def damaged(self, cause: str) -> Damaged:
         return Damaged(self.file, self.record, self.offset, cause)
@@ -125,5 +137,6 @@ class ChainReader:
                 digest.update(memoryview(raw)[:-HASH_SIZE])
                 if (head := digest.digest()) != raw[-HASH_SIZE:]:
                     raise self.damaged("the hash does not match, so this record was changed")
+                self.end = Place(self.offset + len(raw), head)
                 yield raw
                 self.record, self.offset = self.record + 1, self.offset + len(raw)

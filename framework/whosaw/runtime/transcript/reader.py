@@ -9,7 +9,7 @@ from typing import Any
 from whosaw.runtime import wire
 from whosaw.runtime.errors import BadInput, VerificationFailed
 from whosaw.runtime.mailbox import Frame
-from whosaw.runtime.transcript.chain import ChainReader
+from whosaw.runtime.transcript.chain import ChainReader, Place
 from whosaw.runtime.transcript.channels import Channels
 from whosaw.runtime.transcript.records import (
     End,
@@ -31,6 +31,7 @@ class Secret:
     keys: dict[str, Any] = field(default_factory=dict)
     notes: list[tuple[str, str, Any]] = field(default_factory=list)
     """The step, the label and the value of each note that the party kept."""
+    end: Place | None = None
 
 
 class Transcript:
@@ -38,10 +39,12 @@ class Transcript:
 
     def __init__(self, file: Path) -> None:
         self.file = file
-        self.header: Header = next(iter(self._chain()))
+        self.header: Header = next(iter(chain := self._chain()))
         self.party = self.header.party
         self.sent, self.received = Channels(), Channels()
         """The channels as far as `events` has read."""
+        self.reached = chain.end
+        """Where the last event that it read ends, the end record aside."""
 
     def events(self) -> Iterator[Event]:
         """Every intact event in order; then `Damaged` is raised if the file is not whole."""
@@ -57,16 +60,22 @@ class Transcript:
                 ended = True
                 if (event.sent, event.received) != (sent.links(), received.links()):
                     raise chain.damaged("the end record does not match the events")
+            if not ended:
+                self.reached = chain.end
             yield event
         if not ended:
             raise chain.damaged("the file is cut off here: it has no end record")
 
-    def secret(self) -> Secret | None:
-        """The secret that lies beside this file, if there is one."""
+    def secret(self, *, start_only: bool = False) -> Secret | None:
+        """The secret that lies beside this file, if there is one.
+
+        `start_only` reads the seed and the input, and not what a crash may have torn after them.
+        """
         file = self.file.with_suffix(".secret")
         if not file.exists():
             return None
-        header, *records = ChainReader(file, SecretHeader, SecretValue | SecretNote)
+        chain = ChainReader(file, SecretHeader, SecretValue | SecretNote)
+        header, *records = islice(chain, 2 if start_only else None)
         if (header.run, header.party) != (self.header.run, self.party):
             raise VerificationFailed(f"{file} belongs to another run or party than {self.file}")
         try:
@@ -77,7 +86,7 @@ class Transcript:
         notes = [(r.step, r.label, value) for r, value in opened if isinstance(r, SecretNote)]
         if None not in values:
             raise VerificationFailed(f"{file} is cut off before the input")
-        return Secret(header.seed, values.pop(None), values, notes)
+        return Secret(header.seed, values.pop(None), values, notes, chain.end)
 
     def _chain(self) -> ChainReader:
         return ChainReader(self.file, Header, Event)

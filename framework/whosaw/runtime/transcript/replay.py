@@ -1,6 +1,7 @@
 """Runs one party again, alone, against its own transcript."""
 
 from collections import defaultdict, deque
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +16,7 @@ from whosaw.runtime.steps import in_step
 from whosaw.runtime.transcript.chain import Damaged
 from whosaw.runtime.transcript.channels import Channels
 from whosaw.runtime.transcript.reader import Secret, Transcript, frame_of
-from whosaw.runtime.transcript.records import End, Received, Sent
+from whosaw.runtime.transcript.records import End, Event, Received, Sent
 from whosaw.runtime.transcript.verify import describe_end
 from whosaw.runtime.transcript.writer import output_digest
 from whosaw.runtime.transport import Transport
@@ -37,10 +38,10 @@ class Playback(Transport):
     `receive_any` could take is the one that it did take.
     """
 
-    def __init__(self, transcript: Transcript) -> None:
+    def __init__(self, party: str, events: Iterator[Event]) -> None:
         super().__init__()
         self.end: End | None = None
-        self._party, self._events = transcript.party, transcript.events()
+        self._party, self._events = party, events
         self._recorded: dict[tuple[str, str], deque[Sent]] = defaultdict(deque)
         self._sent = Channels()
 
@@ -117,7 +118,7 @@ async def replay_party(
         raise VerificationFailed(
             f"{file}: the fingerprint differs: the protocol's code or whosaw's version has changed"
         )
-    playback = Playback(transcript)
+    playback = Playback(party, transcript.events())
     actor = Actor(name=party, seeds=Seeds.of(secret.seed), transport=playback, progress=progress)
     try:
         output = await play(protocol, recorded_world(protocol, transcript, {party: secret}), actor)

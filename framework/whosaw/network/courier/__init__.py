@@ -1,0 +1,1 @@
+"""The process that keeps a party's links. It imports neither numpy nor any protocol."""

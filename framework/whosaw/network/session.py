@@ -1,0 +1,277 @@
+"""One start of one party, from its folder as it finds it to its output."""
+
+import json
+import os
+import resource
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from whosaw.network import spool
+from whosaw.network.desk import Desk
+from whosaw.network.identity import digest, read_key
+from whosaw.network.job import Job
+from whosaw.network.line import Line
+from whosaw.network.logbook import Logbook, Past
+from whosaw.network.playing import Player, Stopped
+from whosaw.network.receipts import Receipt, read_receipt
+from whosaw.network.roster import peers_of
+from whosaw.network.signals import Brief, Finish, FromCourier, Leave, Stop
+from whosaw.network.spool import Marks, Spool
+from whosaw.network.transport import Postal
+from whosaw.runtime.actor import Actor, Progress, Seeds
+from whosaw.runtime.errors import BadInput, RunFailed, VerificationFailed, WhosawError
+from whosaw.runtime.loading import fingerprint
+from whosaw.runtime.loops import blocking
+from whosaw.runtime.runner import dump_input
+from whosaw.runtime.transcript.chain import Damaged
+from whosaw.runtime.transcript.reader import Transcript
+from whosaw.runtime.transcript.records import VERSION, End, Header
+from whosaw.runtime.transcript.replay import recorded_world
+from whosaw.scenario.scenario import Scenario
+from whosaw.scenario.settings import LOG
+
+
+@dataclass(frozen=True, kw_only=True)
+class Part:
+    """One party's part in a run."""
+
+    party: str
+    finished: bool
+    """False if it left, to come back later."""
+    output: Any
+    waits: list[str]
+    """What it was waiting for when it left."""
+    rounds: int
+    messages: int
+    bytes: int
+    """What it sent."""
+    seconds: float
+    folder: Path
+    scenario: Scenario = field(repr=False)
+
+
+@contextmanager
+def taking_part(job: Job, folder: Path, progress: Progress) -> Iterator[Part]:
+    """Run or resume a party. Until the block ends, a restart gives the same result again."""
+    session = _Session(job, Desk(folder, job.name), progress)
+    with ExitStack() as stack:
+        lock = stack.enter_context(session.desk.locked())
+        session.prepare()
+        with _courier(session, lock) as line:
+            part, heard = blocking(lambda: session.run(Player(job.name, line)))
+        yield part
+        if heard:
+            session.desk.clear()
+
+
+@contextmanager
+def _courier(session: "_Session", lock: int) -> Iterator[Line[FromCourier]]:
+    _allow_files(4 * len(session.job.members) + 512)
+    with ExitStack() as stack:
+        ours, theirs = map(stack.enter_context, socket.socketpair())
+        listener = session.job.listener()
+        shared = [lock, stack.enter_context(listener).fileno()] if listener else [lock]
+        command = [sys.executable, "-P", "-m", "whosaw.network.courier"]
+        process = stack.enter_context(subprocess.Popen(command, stdin=theirs, pass_fds=shared))
+        stack.callback(process.kill)
+        theirs.close()
+        line: Line[FromCourier] = Line(ours, FromCourier)
+        line.send_now(session.brief(listener.fileno() if listener else None))
+        yield line
+
+
+def _allow_files(count: int) -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < count:
+        with suppress(ValueError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (count, hard))
+
+
+class _Session:
+    def __init__(self, job: Job, desk: Desk, progress: Progress) -> None:
+        self.job, self.desk, self._progress = job, desk, progress
+        self._key = read_key(job.key, job.name, job.members[job.name].certificate)
+        self._peers = peers_of(job.name, job.members)
+        self._started, self._seed = time.perf_counter(), os.urandom(32)
+        self._past, self._terms = Past(self._seed), job.terms()
+        self._ended: Transcript | None = None
+
+    def prepare(self) -> None:
+        """Take up an earlier start's seed and input, whatever the party has been given now."""
+        job, desk = self.job, self.desk
+        if (transcript := desk.prepare(job, self._terms)) is None:
+            return
+        if desk.receipt.exists() and _finished(transcript):
+            self._ended = transcript
+            return
+        if transcript.header.digests_only:
+            raise BadInput("it holds digests only, so it cannot be resumed", file=desk.transcript)
+        if transcript.header.fixed_seed:
+            raise BadInput("a party refuses a fixed seed", file=desk.transcript)
+        if (secret := transcript.secret(start_only=True)) is None:
+            raise BadInput(f"cannot resume without {desk.secret.name}", file=desk.folder)
+        world = recorded_world(job.scenario.protocol, transcript, {job.name: secret})
+        self.job = replace(job, scenario=replace(job.scenario, world=world, digests_only=False))
+        self._seed, self._past = secret.seed, Past(secret.seed, transcript)
+        spool.save(desk.post / spool.RUN, transcript.header.run.encode())
+        LOG.warning("resuming the run in %s, with the input that it began with", desk.folder)
+
+    def brief(self, listener: int | None) -> Brief:
+        job, past = self.job, self._past
+        return Brief(
+            name=job.name,
+            members=dict(job.members),
+            terms=self._terms | job.shape(),
+            patience=job.patience,
+            post=str(self.desk.post),
+            key=str(job.key),
+            transcript=None if job.scenario.digests_only else str(self.desk.transcript),
+            listener=listener,
+            issued={peer: self._issued(peer) for peer in self._peers},
+            known={peer: tip.length for peer, tip in past.heard.items()},
+        )
+
+    def _issued(self, peer: str) -> int:
+        if self._ended is None:
+            return self._past.tip(peer).length
+        with closing(Spool.inbox(self.desk.post, peer)) as inbox:
+            ending = inbox.recall(Marks).mine
+        return ending.length if ending else 0
+
+    async def run(self, player: Player) -> tuple[Part, bool]:
+        """The party's part, and whether its peers are known to need nothing more of it."""
+        part = self._saved(self._ended) if self._ended else await self._play(player)
+        if not part.finished:
+            return part, False
+        self.desk.forget(keep_secret=self.job.keep_secret)
+        try:
+            await player.end(Finish())
+        except Stopped as stop:
+            LOG.warning(
+                "the run is complete, but %s. If a peer still waits, start %s again",
+                stop.error,
+                self.job.name,
+            )
+            return part, False
+        return part, True
+
+    async def _play(self, player: Player) -> Part:
+        job, scenario, logbook = self.job, self.job.scenario, None
+        try:
+            run = await player.agreement()
+            logbook = self._open(run)
+            transport = Postal(
+                job.name, self._peers, self.desk.post, self._past, logbook, player.order
+            )
+            with closing(transport):
+                actor = Actor(
+                    name=job.name,
+                    seeds=Seeds.of(self._seed),
+                    transport=transport,
+                    journal=logbook,
+                    progress=self._progress,
+                )
+                output, waits = await player.play(scenario, actor, transport, leave=job.leave)
+                if waits:
+                    await player.end(Leave())
+                    logbook.stop(None)
+                else:
+                    self._seal(run, output, logbook, transport)
+        except BaseException as error:
+            await self._fail(error, player, logbook)
+            if isinstance(error, Stopped):
+                raise error.error from None
+            raise
+        return self._part(output, waits, actor.rounds, actor.messages_sent, actor.bytes_sent)
+
+    async def _fail(self, error: BaseException, player: Player, logbook: Logbook | None) -> None:
+        """The peers get a name, and nothing else. An interrupted party may come back, so waits."""
+        name, own = self.job.name, isinstance(error, Exception) and not isinstance(error, Stopped)
+        with suppress(OSError):  # a full disk must not hide the error that it caused
+            if logbook and own:
+                logbook.fail(str(error).partition("\n")[0])
+            elif logbook:
+                logbook.stop(error.error.party if isinstance(error, Stopped) else None)
+        if own:
+            culprit = error.party if isinstance(error, WhosawError) else None
+            with suppress(Stopped):
+                await player.end(
+                    Stop("failed", name)
+                    if culprit in (None, name)
+                    else Stop("malformed", str(culprit))
+                )
+
+    def _open(self, run: str) -> Logbook:
+        job, scenario, desk = self.job, self.job.scenario, self.desk
+        code = fingerprint(scenario.protocol)
+        header = Header(
+            VERSION, run, job.name, scenario.setting, code, scenario.digests_only, False
+        )
+        held = dump_input(scenario.protocol, scenario.world, job.name)
+        logbook = Logbook(
+            desk.folder, header, self._seed, held, self._past, strict=not job.experiment
+        )
+        spool.sync(desk.secret, desk.transcript, desk.folder)
+        return logbook
+
+    def _seal(self, run: str, output: Any, logbook: Logbook, transport: Postal) -> None:
+        """Save all that outlasts the secret. The end record comes last, and commits the rest."""
+        job, desk = self.job, self.desk
+        sent, received = transport.keyed_links()
+        receipt = Receipt(
+            run=run,
+            party=job.name,
+            parties={name: digest(member.certificate) for name, member in job.members.items()},
+            sent=sent,
+            received=received,
+            certificate=job.members[job.name].certificate,
+        )
+        spool.save(desk.exposure, msgspec.json.encode(logbook.exposure()) + b"\n")
+        spool.save(desk.receipt, receipt.signed(self._key))
+        desk.output.unlink(missing_ok=True)
+        try:
+            logbook.finish(output, sign=self._key.sign)
+        except (OSError, TypeError, ValueError, RecursionError) as error:
+            raise RunFailed(f"cannot save {job.name}'s output: {error}", party=job.name) from error
+        spool.sync(desk.transcript, desk.folder)
+
+    def _saved(self, transcript: Transcript) -> Part:
+        """The part of a party that had finished when it was stopped."""
+        sent = read_receipt(self.desk.receipt).sent.values()
+        rounds = max((getattr(event, "round", 0) for event in transcript.events()), default=0)
+        try:
+            output = json.loads(self.desk.output.read_bytes())
+        except (OSError, ValueError):
+            raise VerificationFailed(f"{self.desk.output} is missing or damaged") from None
+        return self._part(
+            output, [], rounds, sum(k.messages for k in sent), sum(k.bytes for k in sent)
+        )
+
+    def _part(self, output: Any, waits: list[str], rounds: int, messages: int, size: int) -> Part:
+        return Part(
+            party=self.job.name,
+            finished=not waits,
+            output=output,
+            waits=waits,
+            rounds=rounds,
+            messages=messages,
+            bytes=size,
+            seconds=time.perf_counter() - self._started,
+            folder=self.desk.folder,
+            scenario=self.job.scenario,
+        )
+
+
+def _finished(transcript: Transcript) -> bool:
+    with suppress(Damaged):
+        return any(isinstance(e, End) and e.outcome == "finished" for e in transcript.events())
+    return False
