@@ -22,12 +22,16 @@ def command(
         list[str] | None,
         Option(metavar="KEY=VALUE", help="A reader option, such as layout=pairs or skip=2."),
     ] = None,
+    label: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="For a table: the heading or number of what to predict."),
+    ] = None,
 ) -> None:
     """Write a runnable scenario from a sample, and say what becomes public."""
     from whosaw.report.results import describe_disclosure
     from whosaw.scenario.drafting import draft_scenario
 
-    drafted = draft_scenario(protocol, file, dict(map(_option, read or ())))
+    drafted = draft_scenario(protocol, file, dict(map(_option, read or ())), label)
     scenario = drafted.scenario
     public = [*drafted.public(), *(describe_disclosure(scenario, d) for d in scenario.unaccepted())]
     lines = list(drafted.lines(public))

@@ -58,8 +58,10 @@ class Drafted:
             yield "accept = []"
 
 
-def draft_scenario(reference: str, file: Path, options: Mapping[str, Any]) -> Drafted:
-    protocol, sample = load_protocol(reference), Sample(file, options)
+def draft_scenario(
+    reference: str, file: Path, options: Mapping[str, Any], label: str | None = None
+) -> Drafted:
+    protocol, sample = load_protocol(reference), Sample(file, options, label)
     draft = protocol.drafter(sample) if protocol.drafter else Draft()
     try:
         params = parse_params(protocol.params_type, draft.params)

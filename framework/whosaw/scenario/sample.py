@@ -11,11 +11,12 @@ from whosaw.runtime.domain import Domain
 from whosaw.runtime.errors import BadInput
 from whosaw.scenario.domains.baskets import BasketList, Baskets
 from whosaw.scenario.domains.ratings import RATING, Ratings, RatingTable
+from whosaw.scenario.domains.surveys import Schema, survey_table
 from whosaw.scenario.reading.catalogue import own_ids
 from whosaw.scenario.reading.columns import ITEM, USER, pick
 from whosaw.scenario.reading.layouts import survey
 from whosaw.scenario.reading.numerals import is_number, numbers_in
-from whosaw.scenario.reading.options import BasketOptions, KeyedOptions, ReadOptions
+from whosaw.scenario.reading.options import BasketOptions, KeyedOptions, ReadOptions, TableOptions
 from whosaw.scenario.reading.sheet import Sheet
 from whosaw.scenario.reading.text import read_sheet
 from whosaw.scenario.settings import parse_settings
@@ -37,8 +38,8 @@ class Draft:
 class Sample:
     """A data file to be read as one kind of input, with the catalogues that it needs."""
 
-    def __init__(self, file: Path, options: Mapping[str, Any]) -> None:
-        self.file, self.options = file, dict(options)
+    def __init__(self, file: Path, options: Mapping[str, Any], label: str | None = None) -> None:
+        self.file, self.options, self._label = file, dict(options), label
         self.value: Any = None
         """What the file was last read as."""
 
@@ -67,6 +68,13 @@ class Sample:
         self.options["separator"] = sheet.origin.separator
         baskets: BasketList = self.read(Baskets(items))
         return baskets
+
+    def table(self) -> Schema:
+        """The label, the classes and the other columns of a table to learn from."""
+        sheet, options = self.sheet(TableOptions)
+        schema, settled = survey_table(sheet, options, self._label)
+        self.options |= {**settled, "separator": sheet.origin.separator}
+        return schema
 
     def ratings(self) -> tuple[RatingTable, Ratings]:
         """The ratings, and the least domain that has their users, items and values."""

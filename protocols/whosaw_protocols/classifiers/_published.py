@@ -1,0 +1,216 @@
+"""Classification by the surest site, as Ouda and Salem (2013, section 3.4) give it.
+
+Each site classifies every query alone, and the master takes the label with the highest score.
+The same parties learn the same values as in the paper. This is for study, not for deployment.
+"""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Annotated, Any
+
+import gmpy2
+import numpy as np
+
+from whosaw import Array, Bounded, Message, Party, PeerError, Protocol, Random, TableRows, World
+from whosaw.primitives import RsaKey, RsaPublicKey, Sealed, rsa_key
+from whosaw_protocols.classifiers._attack import ModelledRows, fit_the_sites_models
+from whosaw_protocols.classifiers._draft import draft_columns
+from whosaw_protocols.classifiers._job import (
+    MAX_MODEL,
+    Ints,
+    Label,
+    Rows,
+    TrainingRows,
+    label_listing,
+    named,
+    query_rows,
+    small_worlds,
+    the,
+)
+from whosaw_protocols.classifiers._local import (
+    SCORE_BITS,
+    Classifier,
+    NeighbourParams,
+    PublishedParams,
+    Verdicts,
+    local_naive_bayes,
+    local_neighbours,
+)
+
+_PRIME_BYTES = SCORE_BITS // 8 + 2
+_LABEL_BYTES = 3
+
+
+class Queries(Message):
+    numbers: Annotated[np.ndarray, Array("float64", (None, None))]
+    places: Annotated[np.ndarray, Array("int64", (None, None))]
+
+
+class PublicKey(Message):
+    key: RsaPublicKey
+
+
+class LocalResults(Message):
+    """The paper's E(V), C and Cl, with an entry for each query."""
+
+    scores: Annotated[list[int], Bounded(0, 1 << 16 * _PRIME_BYTES)]
+    primes: Sealed
+    labels: Sealed
+
+
+class Predictions(Message):
+    labels: Annotated[list[int], Bounded(0, MAX_MODEL)]
+
+
+async def querier(me: Party, table: TableRows) -> list[Label]:
+    with me.step("queries"):
+        await me.send(the("master", me), Queries(*Rows.of(table, me.params)))
+    with me.step("predictions"):
+        labels = (await me.receive(the("master", me), Predictions)).labels
+    return named(labels, me.params)
+
+
+async def site(classifier: Classifier, me: Party, table: TableRows) -> None:
+    with me.step("keys"):
+        key = (await me.receive(the("master", me), PublicKey)).key
+    with me.step("queries"):
+        asked = await receive_queries(me, the("master", me))
+    with me.step("local results"):
+        verdicts = await me.compute(classifier, table, asked, me.params)  # steps 4 and 5
+        results = await me.compute(encrypt, verdicts, key, me.params, me.random)  # step 6
+        await me.send(the("master", me), results)
+
+
+async def master(me: Party) -> None:
+    sites, keys = me.parties("site"), {}
+    with me.step("keys"):  # steps 1 and 2
+        for name in sites:
+            keys[name] = await rsa_key(me)
+            await me.send(name, PublicKey(keys[name].public))
+    with me.step("queries"):
+        asked = await receive_queries(me, the("querier", me))
+        for name in sites:
+            await me.send(name, Queries(*asked))
+    verdicts = []
+    with me.step("local results"), me.progress("sites", len(sites)) as advance:  # step 8
+        for name in sites:
+            results = await me.receive(name, LocalResults)
+            if not len(results.scores) == len(results.primes) == len(results.labels) == asked.size:
+                raise PeerError(f"{name} did not answer each of the {asked.size:,} queries once")
+            verdicts.append(await me.compute(decrypt, results, keys[name]))
+            advance(1)
+        me.note("scores and labels", verdicts)
+    with me.step("predictions"):
+        weights = await me.compute(weigh, verdicts)
+        me.note("weights", weights.T, keep=True)
+        await me.send(the("querier", me), Predictions(heaviest(weights, verdicts)))
+
+
+async def receive_queries(me: Party, sender: str) -> Rows:
+    queries, sizes = await me.receive(sender, Queries), me.params.sizes
+    rows = Rows(queries.numbers, queries.places)
+    shapes = (rows.size, len(me.params.numeric)), (rows.size, len(sizes))
+    if (rows.numbers.shape, rows.places.shape) != shapes or (
+        (abs(rows.numbers - 0.5) > 0.5).any() or ((rows.places < -1) | (rows.places >= sizes)).any()
+    ):
+        raise PeerError(f"the queries from {sender} do not fit the columns")
+    return rows
+
+
+def encrypt(
+    verdicts: Verdicts, key: RsaPublicKey, params: PublishedParams, random: Random
+) -> LocalResults:
+    """Equation 5, with a fresh T and R for each query. Q does no more than bound R."""
+    least = 1 << 8 * _PRIME_BYTES - 1
+    starts = random.integers(least, least + least // 2, len(verdicts.scores) + 1)
+    q, *primes = (int(gmpy2.next_prime(start)) for start in starts)
+    blinds = random.integers(2, q - 1, len(primes))
+    seal = partial(key.encrypt, random=random, padding=params.padding)
+    return LocalResults(
+        [(v + t * r) % (t * q) for v, t, r in zip(verdicts.scores, primes, blinds, strict=True)],
+        seal(primes, width=_PRIME_BYTES),
+        seal(verdicts.labels, width=_LABEL_BYTES),
+    )
+
+
+def decrypt(results: LocalResults, key: RsaKey) -> Verdicts:
+    """Equation 6."""
+    scores = [e % t for e, t in zip(results.scores, key.decrypt(results.primes), strict=True)]
+    return Verdicts(scores, key.decrypt(results.labels))
+
+
+def mapping_table(scores: Any) -> Ints:
+    """The paper's Table 1: +1 where the row's site scores at least the column's, and else −1.
+
+    The first axis of `scores` is the site. Any others, such as the query, are kept.
+    """
+    own = np.array(scores, object)
+    return np.where(own[:, None] >= own[None, :], 1, -1)
+
+
+def weigh(verdicts: Sequence[Verdicts]) -> Ints:
+    """Sites by queries."""
+    return np.asarray(mapping_table([verdict.scores for verdict in verdicts]).sum(1))
+
+
+def heaviest(weights: Ints, verdicts: Sequence[Verdicts]) -> list[int]:
+    """In a tie, the label of the site that comes first."""
+    return [verdicts[at].labels[query] for query, at in enumerate(weights.argmax(0).tolist())]
+
+
+def published(
+    name: str, summary: str, classifier: Classifier, params: type, holds: Any
+) -> Protocol:
+    """The paper's protocol around one local classifier."""
+    protocol = Protocol(name, params=params, summary=summary)
+    protocol.role("site", holds=holds, many=2)(partial(site, classifier))
+    protocol.role("master")(master)
+    protocol.role("querier", holds=query_rows)(querier)
+    protocol.worlds(small_worlds)
+    protocol.drafts(draft_columns)
+    protocol.listings(label_listing)
+
+    def asked(world: World) -> Rows:
+        return Rows.of(world.inputs[the("querier", world)], world.params)
+
+    def local_verdicts(world: World) -> list[Verdicts]:
+        rows = asked(world)
+        return [classifier(world.inputs[s], rows, world.params) for s in world.parties("site")]
+
+    @protocol.ideal
+    def the_querier_learns_the_surest_sites_labels(world: World) -> dict[str, list[Label]]:
+        by_query = zip(*(zip(*v, strict=True) for v in local_verdicts(world)), strict=True)
+        labels = (max(answers, key=lambda answer: answer[0])[1] for answers in by_query)
+        return {the("querier", world): named(labels, world.params)}
+
+    @protocol.discloses("queries", to=["site", "master"])
+    def every_row_that_is_to_be_classified(world: World) -> Any:
+        return asked(world)
+
+    @protocol.discloses("local-results", to="master")
+    def each_sites_top_score_and_label_for_every_query(world: World) -> Any:
+        return local_verdicts(world)
+
+    @protocol.discloses("local-labels", to="network", when=lambda p: p.padding == "textbook")
+    def each_sites_label_for_every_query_where_links_can_be_read(world: World) -> Any:
+        return [verdicts.labels for verdicts in local_verdicts(world)]
+
+    return protocol
+
+
+naive_bayes_published = published(
+    "naive-bayes-published",
+    "The label of the site whose own naive Bayes is surest (Ouda and Salem 2013), leaks included",
+    local_naive_bayes,
+    PublishedParams,
+    ModelledRows,
+)
+naive_bayes_published.attack(fit_the_sites_models)
+
+nearest_neighbours_published = published(
+    "nearest-neighbours-published",
+    "The vote of the site that holds the nearest row (Ouda and Salem 2013), leaks included",
+    local_neighbours,
+    NeighbourParams,
+    TrainingRows,
+)
