@@ -186,8 +186,9 @@ def _replies(polynomial: Encrypted, points: Integers, factors: Integers, plan: P
     terms = [factors]
     for _ in range(plan.degree):
         terms.append(terms[-1] * points % plan.prime)
-    replies: Encrypted = np.stack(terms[:-1], axis=1) @ polynomial
-    return replies + (terms[-1] + points) % plan.prime
+    leading = (terms[-1] + points) % plan.prime
+    replies: Encrypted = np.stack(terms[:-1], axis=1) @ polynomial + leading
+    return replies
 
 
 def _packed(replies: Encrypted, plan: Plan) -> Encrypted:
@@ -202,5 +203,5 @@ def _packed(replies: Encrypted, plan: Plan) -> Encrypted:
 
 
 def _check(meeting: Meeting, array: Encrypted, shape: tuple[int, ...], modulus: int) -> None:
-    if array.shape != shape or array.key.n != modulus or array.bounds != (0, modulus - 1):
+    if array.shape != shape or array.key.n != modulus or array.bounds[1] != modulus - 1:
         raise PeerError(f"{meeting.peer} sent {array}, not {shape} residues under the agreed key")

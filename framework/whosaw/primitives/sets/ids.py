@@ -1,8 +1,8 @@
 """Ids, and what two parties settle in public before they compare theirs."""
 
 import numbers
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from decimal import Decimal
 from hashlib import sha256
@@ -24,7 +24,8 @@ MARGIN = 42
 """No protocol here has more than three ways to fail that are as likely as 2^-MARGIN."""
 
 _MESSAGE = 16 << 20
-_HASHED_AT_ONCE = 1 << 14
+_HASHED_AT_ONCE = 1 << 12
+_LONGEST = 64  # bytes; a longer id is first shortened by SHA-256
 
 
 class Terms(Message):
@@ -52,8 +53,10 @@ def distinct(ids: Iterable[Id]) -> dict[str, Id]:
     """Each id once, under its text, in an order that a replay will repeat."""
     if isinstance(ids, str | bytes) or not isinstance(ids, Iterable):
         raise BadInput(f"expected a collection of ids, not one {type(ids).__name__}")
+    if getattr(ids, "ndim", 1) != 1:  # a data frame would give its headings
+        raise BadInput("expected one column of ids, not a table")
     listed: list[Any] = ids.tolist() if isinstance(ids, np.ndarray) else list(ids)
-    texts = [id_ if type(id_) is str else text_of(id_) for id_ in listed]
+    texts = listed if set(map(type, listed)) == {str} else list(map(text_of, listed))
     entries: Iterable[tuple[str, Any]] = zip(texts, listed, strict=True)
     if type(ids) in (set, frozenset):
         entries = sorted(entries, key=lambda entry: (isinstance(entry[1], str), entry[1]))
@@ -86,11 +89,11 @@ class Meeting:
         return self.sizes[self.peer]
 
     def permutation(self, purpose: str) -> Permutation:
-        return Permutation(sha256(self.salt + b"key" + purpose.encode()).digest()[:16])
+        return Permutation(sha256(self.salt + purpose.encode()).digest()[:16])
 
     async def digests(self) -> Words:
         """128 bits for each id. Random ones, which match nothing, make up the public size."""
-        own = await self.me.compute(_hashed, self.texts, sha256(self.salt).digest()[:16])
+        own = await self.me.compute(_hashed, self.texts, self.permutation("ids"))
         return np.concatenate([own, self.me.random.words((self.size - len(own), 2))])
 
     def replaced(self, name: str) -> bool:
@@ -120,11 +123,9 @@ class Meeting:
         return rows
 
 
-@contextmanager
-def step_with(me: Party, peer: str, name: str) -> Iterator[None]:
-    """Where a party could have several peers, each pair must count its own steps."""
-    with me.step(f"{name} of {' and '.join(in_order(me, peer))}"):
-        yield
+def step_with(me: Party, peer: str, name: str) -> AbstractContextManager[None]:
+    """A party could have several peers, so each pair counts its own steps."""
+    return me.step(f"{name} of {' and '.join(in_order(me, peer))}")
 
 
 async def meet(
@@ -158,9 +159,23 @@ def _pieces(rows: NDArray[Any]) -> list[slice]:
     return spans(len(rows), max(1, _MESSAGE // max(1, rows[:1].nbytes)))
 
 
-def _hashed(texts: list[str], salt: bytes) -> Words:
-    digests = np.empty((len(texts), 2), np.uint64)
+def _hashed(texts: list[str], permutation: Permutation) -> Words:
+    """CBC-MAC of each text's length and bytes, all texts in step.
+
+    The key is public, but drawn after the ids are fixed, so two of them collide with a chance near
+    2^-128. Nothing relies on this to hide an id.
+    """
+    digests = np.zeros((len(texts), 2), np.uint64)
     for here in spans(len(texts), _HASHED_AT_ONCE):
-        whole = [sha256(salt + t.encode("utf-8", "surrogatepass")).digest() for t in texts[here]]
-        digests[here] = np.frombuffer(b"".join(whole), np.uint64).reshape(-1, 4)[:, :2]
+        encoded = [text.encode("utf-8", "surrogatepass") for text in texts[here]]
+        digests[here, 0] = lengths = np.fromiter(map(len, encoded), np.int64, len(encoded))
+        for at in np.flatnonzero(lengths > _LONGEST).tolist():
+            encoded[at] = sha256(encoded[at]).digest()
+        blocks = np.array(encoded, f"S{_LONGEST}").view(np.uint64).reshape(len(encoded), -1, 2)
+        state = permutation(digests[here])
+        for block in range(-(-min(_LONGEST, lengths.max()) // 16)):
+            state = np.where(
+                lengths[:, None] > 16 * block, permutation(state ^ blocks[:, block]), state
+            )
+        digests[here] = state
     return digests

@@ -48,7 +48,7 @@ class Join:
     present: Shared
     """Whether the other party has the row's id too."""
     values: dict[str, Shared]
-    """For each party that gave bounds: its values for the row's id if that is common, else 0."""
+    """For each party that gave values: its values for the row's id if that is common, else 0."""
     size: Shared
     """How many ids are common."""
 
@@ -80,8 +80,9 @@ async def private_join(
 ) -> Join:
     """Line up two parties' values by id, and reveal nothing but how many ids each has.
 
-    A party gives a mapping from its ids to values of this `shape`, within `bounds`; or just ids.
-    Rows follow the ids of `left`: by default the party with fewer, which costs least.
+    A party gives a mapping from its ids to values of this `shape`, within `bounds`; or just ids,
+    and then those options are ignored. Rows follow the ids of `left`: by default the party with
+    fewer, which costs least.
     """
     texts, payload, words = _encoded(table, bounds, fraction, tuple(shape))
     with step_with(me, two.peer, "join"):
@@ -223,11 +224,11 @@ def _encoded(
     table: Any, bounds: Bounds | None, fraction: int, shape: tuple[int, ...]
 ) -> tuple[list[str], Payload, Words]:
     """Each id's values as words: limbs from the lowest, of which the last has the sign."""
-    if hasattr(table, "items") != (bounds is not None):
-        raise ProtocolError("give a mapping from ids to values with their `bounds`, or just ids")
-    if bounds is None:
+    if not hasattr(table, "items") or getattr(table, "ndim", 1) != 1:
         texts = list(distinct(table))
         return texts, Payload((), None), np.zeros((len(texts), 0), np.uint64)
+    if bounds is None:
+        raise ProtocolError("a mapping from ids to values needs the values' `bounds`")
     kind, entries = Kind.of(bounds, fraction), list(table.items())
     if len(texts := list(distinct([id_ for id_, _ in entries]))) < len(entries):
         raise BadInput("an id has two values; an integer and its text are the same id")

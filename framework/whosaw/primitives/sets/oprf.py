@@ -6,14 +6,17 @@ q = t ⊕ (C(x) & s). Slot j's function is F(y) = H(j, q ⊕ (C(y) & s)). At x t
 other id it depends on at least 128 bits of s, which the chooser does not know.
 """
 
+from collections.abc import Mapping
 from functools import partial
 
 import numpy as np
 
 from whosaw.primitives.ot.blocks import Permutation, Words
+from whosaw.primitives.ot.extension import Chooser, Offerer
 from whosaw.primitives.ot.session import Columns, ObliviousTransfer, blaming
 from whosaw.primitives.sets.ids import Meeting, spans
 from whosaw.primitives.sets.tables import PARTS, Indices, Places, seat
+from whosaw.runtime.randomness import Random
 
 CODE_BITS = 512
 """Two random code words differ in under 128 places with a chance of 2^-102."""
@@ -26,32 +29,55 @@ async def evaluate(
     meeting: Meeting, ot: ObliviousTransfer, digests: Words
 ) -> tuple[Indices, Words]:
     """At the chooser: each id's slot, and the value of that slot's function at the id."""
-    me, chooser = meeting.me, await ot.wide_chooser(CODE_BITS)
+    me = meeting.me
     places = await me.compute(Places.of, digests, meeting.size, meeting.permutation("seats"))
     seats = await me.compute(seat, places)
+    if meeting.replaced("oprf"):
+        return seats, await meeting.trusted("oprf", [digests, seats], _ideal)
     table = np.zeros((places.total, 2), np.uint64)
     _blocks(table)[seats] = _blocks(digests)
-    code, hashing = meeting.permutation("code"), meeting.permutation("rows")
+    await _choose(meeting, await ot.wide_chooser(CODE_BITS), table)
+    me.note("function values", values := table.take(seats, 0))
+    return seats, values
+
+
+async def offer(meeting: Meeting, ot: ObliviousTransfer, digests: Words) -> tuple[Places, Words]:
+    """At the sender: each id's three slots, and their functions' values at it, by part and id."""
+    hashes = meeting.permutation("seats")
+    places = await meeting.me.compute(Places.of, digests, meeting.peer_size, hashes)
+    if meeting.replaced("oprf"):
+        given = [np.tile(digests, (PARTS, 1)), places.slots.ravel()]
+        values = await meeting.trusted("oprf", given, _ideal)
+    else:
+        values = await _send(meeting, await ot.wide_offerer(CODE_BITS), digests, places)
+    return places, values.reshape(PARTS, -1, 2)
+
+
+def _ideal(points: Mapping[str, tuple[Words, Indices]], hidden: Random) -> dict[str, Words]:
+    """A function of slot and id, under a key that neither party has."""
+    secret = Permutation(hidden.bytes(16))
+    return {name: _hash(secret, digests, slots) for name, (digests, slots) in points.items()}
+
+
+async def _choose(meeting: Meeting, chooser: Chooser, table: Words) -> None:
+    """Replace the digest in each slot by its value."""
+    me, code, hashing = meeting.me, meeting.permutation("code"), meeting.permutation("rows")
 
     def extend(nonce: bytes, here: slice) -> Words:
         message, rows = chooser.rows(nonce, code.stretch(table[here], CODE_BITS // 128))
         table[here] = _hash(hashing, rows, np.arange(here.start, here.stop))
         return message
 
-    with me.progress("slots", places.total) as advance:
-        for here in spans(places.total, SLOTS_AT_ONCE):
+    with me.progress("slots", len(table)) as advance:
+        for here in spans(len(table), SLOTS_AT_ONCE):
             nonce = me.random.bytes(16)
             await me.send(meeting.peer, Columns(nonce, await me.compute(extend, nonce, here)))
             advance(here.stop - here.start)
-    values = table.take(seats, 0)
-    me.note("function values", values)
-    return seats, values
 
 
-async def offer(meeting: Meeting, ot: ObliviousTransfer, digests: Words) -> tuple[Places, Words]:
-    """At the sender: each id's three slots, and their functions' values at it, by part and id."""
-    me, offerer = meeting.me, await ot.wide_offerer(CODE_BITS)
-    places = await me.compute(Places.of, digests, meeting.peer_size, meeting.permutation("seats"))
+async def _send(meeting: Meeting, offerer: Offerer, digests: Words, places: Places) -> Words:
+    """Evaluate each batch of slots as it arrives, so that its rows need not be kept."""
+    me = meeting.me
     slots, batches = places.slots.ravel(), spans(places.total, SLOTS_AT_ONCE)
     batch_of = (slots // SLOTS_AT_ONCE).astype(np.uint16)
     ends = np.cumsum(np.bincount(batch_of, minlength=len(batches)))
@@ -74,7 +100,7 @@ async def offer(meeting: Meeting, ot: ObliviousTransfer, digests: Words) -> tupl
         for here, wanted in zip(batches, entries, strict=True):
             await me.compute(extend, await me.receive(meeting.peer, Columns), here, wanted)
             advance(here.stop - here.start)
-    return places, values.reshape(PARTS, -1, 2)
+    return values
 
 
 def _hash(permutation: Permutation, rows: Words, slots: Indices) -> Words:

@@ -83,7 +83,8 @@ def look_up(places: Places, table: Words) -> Words:
 
 def _sparse_sums(slots: Indices, table: Words) -> Words:
     first, second, third = slots
-    return table.take(first, 0) ^ table.take(second, 0) ^ table.take(third, 0)
+    total: Words = table.take(first, 0) ^ table.take(second, 0) ^ table.take(third, 0)
+    return total
 
 
 def _dense_sums(masks: Words, rows: Words) -> Words:
