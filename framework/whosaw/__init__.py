@@ -6,9 +6,9 @@ commands start quickly.
 
 import lazy_loader
 
-from whosaw import audit
+from whosaw import audit, sweep
 
-# `whosaw.audit` is the function. Its namesake package, now loaded, will not be bound here again.
-del audit
+# These names are the functions'. Their namesake packages, now loaded, will not be bound again.
+del audit, sweep
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

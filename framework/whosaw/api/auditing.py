@@ -14,7 +14,6 @@ from whosaw.audit.auditor import Auditor
 from whosaw.audit.observers import Observer, choose_observers
 from whosaw.audit.recorded import Recording
 from whosaw.audit.results import Audit, ObserverReport, overall
-from whosaw.audit.workers import cores
 from whosaw.runtime.actor import Progress, no_progress
 from whosaw.runtime.errors import BadInput, unknown
 from whosaw.runtime.folder import protocol_of
@@ -25,6 +24,7 @@ from whosaw.runtime.protocol import Protocol
 from whosaw.runtime.runner import Run
 from whosaw.runtime.setting import Policy
 from whosaw.runtime.transcript.reader import open_transcripts
+from whosaw.runtime.workers import cores
 from whosaw.runtime.world import World
 from whosaw.scenario.scenario import Inputs, check_accepted, party_names
 

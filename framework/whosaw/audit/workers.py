@@ -1,22 +1,12 @@
-"""Spreads the shares of an audit over this machine's cores."""
+"""Spreads the shares of an audit over workers, and skips those that a finding makes needless."""
 
-import multiprocessing
-import os
-import warnings
 from collections.abc import Callable, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 
 from whosaw.audit.search import Outcome, Search, Share
 from whosaw.runtime.loops import blocking
+from whosaw.runtime.workers import spread
 
 Advance = Callable[[int], None]
-
-_inherited: Sequence[Sequence[Share]] = ()
-"""A forked worker's copy of the work, so that no protocol has to be picklable."""
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def run_shares(
@@ -37,49 +27,13 @@ def run_shares(
             advance(1)
         return None
 
-    can_fork = "fork" in multiprocessing.get_all_start_methods()
-    if min(workers, len(queue)) > 1 and can_fork and not multiprocessing.current_process().daemon:
-        _in_parallel(groups, workers, next_job, done, advance)
-    while job := next_job():
-        done[job[0]][job[1]] = _search(groups[job[0]][job[1]])
+    def search(job: tuple[int, int]) -> Outcome:
+        return blocking(Search(groups[job[0]][job[1]]).run)
+
+    for (group, share), outcome in spread(search, iter(next_job, None), min(workers, len(queue))):
+        done[group][share] = outcome
         advance(1)
     return [_through_first_finding([outcomes[s] for s in sorted(outcomes)]) for outcomes in done]
-
-
-def _in_parallel(
-    groups: Sequence[Sequence[Share]],
-    workers: int,
-    next_job: Callable[[], tuple[int, int] | None],
-    done: list[dict[int, Outcome]],
-    advance: Advance,
-) -> None:
-    running: dict[Future[Outcome], tuple[int, int]] = {}
-    fork = multiprocessing.get_context("fork")
-    with warnings.catch_warnings(), ProcessPoolExecutor(workers, fork, _inherit, (groups,)) as pool:
-        # The other threads are idle or draw progress, and a worker needs none of their locks.
-        warnings.filterwarnings("ignore", ".*fork", DeprecationWarning)
-        while True:
-            while len(running) < workers and (job := next_job()):
-                running[pool.submit(_search_inherited, *job)] = job
-            if not running:
-                return
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                group, share = running.pop(future)
-                done[group][share] = future.result()
-                advance(1)
-
-
-def _inherit(groups: Sequence[Sequence[Share]]) -> None:
-    global _inherited
-    _inherited = groups
-
-
-def _search_inherited(group: int, share: int) -> Outcome:
-    return _search(_inherited[group][share])
-
-
-def _search(share: Share) -> Outcome:
-    return blocking(Search(share).run)
 
 
 def _through_first_finding(outcomes: list[Outcome]) -> list[Outcome]:

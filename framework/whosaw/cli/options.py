@@ -8,6 +8,10 @@ from typer import Argument, Option
 Recorded = Annotated[
     Path, Argument(metavar="RUN_DIR|TRANSCRIPT", help="A run's folder, or one party's transcript.")
 ]
+Out = Annotated[
+    Path | None,
+    Option(metavar="DIR", help="A new or empty folder. By default one is made under runs/."),
+]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Save = Annotated[
     Path | None, Option(metavar="FILE", help="Also save the result, as a new .csv or .json file.")

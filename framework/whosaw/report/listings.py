@@ -74,7 +74,7 @@ def save(file: Path, outputs: Mapping[str, Any], protocol: Protocol, world: Worl
         text = json_text(groups[0][1] if len(groups) == 1 else each) + "\n"
     else:
         lay_out = protocol.lay_out or _as_found
-        text = _csv(
+        text = csv_text(
             [(", ".join(n), table) for n, value in groups for table in lay_out(value, world)]
         )
     try:
@@ -84,7 +84,7 @@ def save(file: Path, outputs: Mapping[str, Any], protocol: Protocol, world: Worl
         raise BadInput(f"cannot save the result: {error.strerror}", file=file) from None
 
 
-def _csv(tables: Sequence[tuple[str, Listing]]) -> str:
+def csv_text(tables: Sequence[tuple[str, Listing]]) -> str:
     """One rectangle. Leading columns tell parties and tables apart, where there are several."""
     keys = [{"party": parties, "table": table.title} for parties, table in tables]
     leading = [name for name in ("party", "table") if len({key[name] for key in keys}) > 1]

@@ -45,6 +45,20 @@ def dump_input(protocol: Protocol, world: World, party: str) -> Any:
     return None if domain is None else domain.dump(world.inputs[party])
 
 
+def fixed_seed(number: int) -> bytes:
+    return derive(b"fixed seed", str(number))
+
+
+def with_coins(world: World, master: bytes) -> World:
+    """The world with the coins that its parties toss in a run from this seed."""
+    seeds = _party_seeds(world, master)
+    return replace(world, coin_seeds={name: Seeds.of(s).coins for name, s in seeds.items()})
+
+
+def _party_seeds(world: World, master: bytes) -> dict[str, bytes]:
+    return {name: derive(master, f"party {name}") for name in world.roles}
+
+
 async def run_world(
     protocol: Protocol,
     world: World,
@@ -57,9 +71,8 @@ async def run_world(
 ) -> Run:
     """Run a checked world. A fixed `seed` is for experiments: whoever guesses it sees all."""
     started, code = time.perf_counter(), fingerprint(protocol)
-    master = os.urandom(32) if seed is None else derive(b"fixed seed", str(seed))
-    seeds = {name: derive(master, f"party {name}") for name in world.roles}
-    world = replace(world, coin_seeds={name: Seeds.of(s).coins for name, s in seeds.items()})
+    master = os.urandom(32) if seed is None else fixed_seed(seed)
+    seeds, world = _party_seeds(world, master), with_coins(world, master)
     run_id = derive(master, f"run {code} {setting.roles}")[:16].hex()
     recorders = {
         name: Recorder(

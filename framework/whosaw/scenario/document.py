@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -76,6 +76,15 @@ class Document:
         elif re.search(r"[=\[,]\s*(0\d|(?!true|false)[^\W\d])", text):
             cause += '; text goes in quotes, as do ids such as "007"'
         return BadInput(cause, file=self.file, line=line)
+
+
+def overlay(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Tables merge, other values replace, and None removes."""
+    merged = dict(base)
+    for key, value in changes.items():
+        nested = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
+        merged[key] = overlay(base[key], value) if nested else value
+    return {key: value for key, value in merged.items() if value is not None}
 
 
 def _path(key: str) -> tuple[str, ...]:

@@ -1,0 +1,55 @@
+"""Spreads independent jobs over this machine's cores."""
+
+import multiprocessing
+import os
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+from itertools import islice
+from typing import Any, TypeVar
+
+J = TypeVar("J")
+R = TypeVar("R")
+
+_inherited: Callable[[Any], Any]
+"""A forked worker's copy of the work, so that no protocol has to be picklable."""
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def spread(work: Callable[[J], R], jobs: Iterable[J], workers: int) -> Iterator[tuple[J, R]]:
+    """Each job with its result, as they finish.
+
+    A job is drawn only when a worker is free, so `jobs` may depend on the results so far.
+    """
+    can_fork = "fork" in multiprocessing.get_all_start_methods()
+    if workers < 2 or not can_fork or multiprocessing.current_process().daemon:
+        yield from ((job, work(job)) for job in jobs)
+        return
+    waiting = iter(jobs)
+    running: dict[Future[R], J] = {}
+    fork = multiprocessing.get_context("fork")
+    with warnings.catch_warnings(), ProcessPoolExecutor(workers, fork, _inherit, (work,)) as pool:
+        # The other threads are idle or draw progress, and a worker needs none of their locks.
+        warnings.filterwarnings("ignore", ".*fork", DeprecationWarning)
+        while True:
+            for job in islice(waiting, workers - len(running)):
+                running[pool.submit(_work_inherited, job)] = job
+            if not running:
+                return
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                yield running.pop(future), future.result()
+
+
+def _inherit(work: Callable[[Any], Any]) -> None:
+    from threadpoolctl import threadpool_limits
+
+    global _inherited
+    _inherited = work
+    threadpool_limits(1)  # every core has a worker already
+
+
+def _work_inherited(job: Any) -> Any:
+    return _inherited(job)

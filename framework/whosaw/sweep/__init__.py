@@ -1,0 +1,1 @@
+"""Repeats scenarios over settings and trials, and tabulates what it measures."""

@@ -1,0 +1,87 @@
+"""`whosaw.sweep`."""
+
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from whosaw.runtime.actor import Progress, no_progress
+from whosaw.runtime.errors import BadInput, unknown
+from whosaw.runtime.folder import create_folder
+from whosaw.runtime.plain import plain
+from whosaw.runtime.workers import cores
+from whosaw.scenario.document import Document
+from whosaw.scenario.settings import LOG
+from whosaw.sweep.plan import Plan, plan_of, plans_of
+from whosaw.sweep.results import Sweep
+from whosaw.sweep.trials import Trials
+
+
+def sweep(
+    file: Path | str,
+    *,
+    vary: Mapping[str, Sequence[Any]] | None = None,
+    measure: str | None = None,
+    party: str | None = None,
+    only: Collection[str] | None = None,
+    trials: int | None = None,
+    seed: int | None = None,
+    real: bool | None = None,
+    out: Path | str | None = None,
+    workers: int | None = None,
+    progress: Progress = no_progress,
+) -> Sweep:
+    """Make the tables of a sweep file, or one table named "sweep" from a scenario file.
+
+    For a scenario, `vary` gives values to settings such as "deal.density", and the last of them
+    makes the columns. `measure`, `party`, `trials`, `seed` and `real` override a sweep file's.
+    Files are written only if `out` names a new or empty folder.
+    """
+    options = {"measure": measure, "party": party, "trials": trials, "seed": seed, "real": real}
+    forced = {key: value for key, value in options.items() if value is not None}
+    if workers is not None and workers < 1:
+        raise BadInput(f"a sweep needs at least one worker, not {workers}")
+    document = Document(Path(file))
+    with document.located():
+        work = Trials(_selected(_plans(document, vary or {}, forced), only))
+    if out is not None:
+        create_folder(Path(out))
+    result = Sweep(work.tables)
+    try:
+        with document.located():
+            work.run(workers or cores(), progress)
+    except BaseException:
+        if out is not None and any(table.trials.any() for table in work.tables.values()):
+            result.save(Path(out))
+            LOG.warning("the trials that finished are in %s", out)
+        raise
+    if out is not None:
+        result.save(Path(out))
+    return result
+
+
+def _plans(
+    document: Document, vary: Mapping[str, Sequence[Any]], forced: Mapping[str, Any]
+) -> list[Plan]:
+    if "tables" in document.data or "protocol" not in document.data:
+        if vary:
+            raise BadInput("a sweep file says itself what varies; `vary` goes with a scenario")
+        return plans_of(document.data, forced, document.file.parent)
+    if "measure" not in forced:
+        raise BadInput("this is a scenario, so say what to `measure`, such as mae or bytes")
+    lists = [
+        (key, plain(list(values) if isinstance(values, range) else values))
+        for key, values in vary.items()
+    ]
+    table = {"scenario": document.file.name, "down": dict(lists[:-1]), "across": dict(lists[-1:])}
+    return [
+        plan_of("sweep", {**table, "title": document.file.stem, **forced}, document.file.parent)
+    ]
+
+
+def _selected(plans: list[Plan], only: Collection[str] | None) -> list[Plan]:
+    names = [plan.name for plan in plans]
+    wanted = [only] if isinstance(only, str) else only or names
+    for name in wanted:
+        if name not in names:
+            raise BadInput(unknown("table", name, names))
+    return [plan for plan in plans if plan.name in wanted]
