@@ -17,16 +17,23 @@ def command(
     step: Annotated[
         str | None, Option(metavar="NAME", help="Only this step, and those inside it.")
     ] = None,
+    notes: Annotated[
+        bool, Option("--notes", help="Print what the party worked out and kept, from its secret.")
+    ] = False,
     json: Annotated[bool, Option("--json", help="Print one JSON object for each record.")] = False,
 ) -> None:
     """List the messages that each party sent and received."""
-    from whosaw.report.transcripts import json_lines, text_lines
+    from whosaw.report.transcripts import json_lines, note_lines, text_lines
     from whosaw.runtime.transcript.reader import Transcript, transcript_files
 
     lines, faults = json_lines if json else text_lines, []
     for file in transcript_files(target):
         try:
-            emit(lines(Transcript(file), values=values, step=step))
+            transcript = Transcript(file)
+            if notes:
+                emit(note_lines(transcript, step=step, json=json))
+            else:
+                emit(lines(transcript, values=values, step=step))
         except VerificationFailed as error:
             faults.append(str(error))
     if faults:

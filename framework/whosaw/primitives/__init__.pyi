@@ -13,9 +13,9 @@ from .paillier import PaillierKey as PaillierKey
 from .paillier import PaillierParams as PaillierParams
 from .paillier import PaillierPublicKey as PaillierPublicKey
 from .paillier import paillier_key as paillier_key
+from .rsa import RsaEncrypted as RsaEncrypted
 from .rsa import RsaKey as RsaKey
 from .rsa import RsaPublicKey as RsaPublicKey
-from .rsa import Sealed as Sealed
 from .rsa import rsa_key as rsa_key
 from .sets.freedman import private_matching as private_matching
 from .sets.ids import plain_intersection as plain_intersection

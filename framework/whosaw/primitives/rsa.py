@@ -51,7 +51,7 @@ class RsaPublicKey(WireType, name="rsa-key"):
 
     def encrypt(
         self, values: Iterable[int], *, width: int, random: Random, padding: Padding = "oaep"
-    ) -> "Sealed":
+    ) -> "RsaEncrypted":
         """Encrypt integers that are not negative, of `width` bytes each.
 
         OAEP puts as many in a ciphertext as fit. Textbook RSA takes them one by one, and hides
@@ -63,7 +63,7 @@ class RsaPublicKey(WireType, name="rsa-key"):
             blocks = [_padded(block, self.size, random.bytes(_HASH)) for block in blocks]
         powers = gmpy2.powmod_base_list([int.from_bytes(b) for b in blocks], EXPONENT, self.n)
         data = b"".join(int(power).to_bytes(self.size) for power in powers)
-        return Sealed(self, padding, width, len(cells), data)
+        return RsaEncrypted(self, padding, width, len(cells), data)
 
     def capacity(self, width: int, padding: Padding) -> int:
         """How many values go in one ciphertext."""
@@ -101,7 +101,7 @@ class _Fields(msgspec.Struct, forbid_unknown_fields=True):
 
 
 @dataclass(frozen=True)
-class Sealed(WireType, name="rsa"):
+class RsaEncrypted(WireType, name="rsa"):
     """Integers under an RSA key. Its length shows their count and their width."""
 
     key: RsaPublicKey
@@ -161,7 +161,7 @@ class RsaKey:
             (p, gmpy2.invert(EXPONENT, p - 1), n // p * gmpy2.invert(n // p, p)) for p in primes
         ]
 
-    def decrypt(self, sealed: Sealed) -> list[int]:
+    def decrypt(self, sealed: RsaEncrypted) -> list[int]:
         if sealed.key != self.public:
             raise PeerError("these values are encrypted under another key")
         roots, width = self._roots(sealed.ciphertexts), sealed.width

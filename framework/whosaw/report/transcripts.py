@@ -1,4 +1,4 @@
-"""A transcript as lines, made as it is read. Neither a secret nor the protocol's code is used."""
+"""A transcript as lines, made as it is read. The protocol's code is not used."""
 
 import sys
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ import msgspec
 from whosaw.report.results import Layout
 from whosaw.report.terminal import counted, json_text, size
 from whosaw.runtime import wire
-from whosaw.runtime.errors import VerificationFailed
+from whosaw.runtime.errors import BadInput, VerificationFailed
 from whosaw.runtime.plain import plain
 from whosaw.runtime.steps import step_name
 from whosaw.runtime.transcript.reader import Transcript
@@ -50,10 +50,25 @@ def json_lines(transcript: Transcript, *, values: bool, step: str | None) -> Ite
         yield json_text({"record": event.__struct_config__.tag, "party": transcript.party} | fields)
 
 
+def note_lines(transcript: Transcript, *, step: str | None, json: bool) -> Iterator[str]:
+    """What the party worked out and kept, which only its secret holds."""
+    if (secret := transcript.secret()) is None:
+        raise BadInput("notes are kept in a party's secret, and it is gone", file=transcript.file)
+    for at, label, value in secret.notes:
+        if not _within(at, step):
+            continue
+        fields = {"party": transcript.party, "step": at, "label": label, "value": plain(value)}
+        shown = f"{transcript.party}: {label} = {Layout(sys.stdout.isatty()).inline(plain(value))}"
+        yield json_text({"record": "note", **fields}) if json else shown
+
+
+def _within(path: str, step: str | None) -> bool:
+    return not step or any(f"/{step}/" in f"/{name}/" for name in (path, step_name(path)))
+
+
 def _selected(transcript: Transcript, step: str | None) -> Iterator[Event]:
     for event in transcript.events():
-        paths = () if isinstance(event, End) or not step else (event.step, step_name(event.step))
-        if not paths or any(f"/{step}/" in f"/{path}/" for path in paths):
+        if isinstance(event, End) or _within(event.step, step):
             yield event
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import reduce
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -40,7 +41,7 @@ class HeldOut(msgspec.Struct, frozen=True, kw_only=True):
 class Deal(msgspec.Struct, frozen=True, kw_only=True):
     """`[deal]`. With neither `rows` nor `density`, the rows are split evenly."""
 
-    file: str
+    file: str | Annotated[list[str], Meta(min_length=1)]
     to: list[str] | None = None
     role: str | None = None
     count: Annotated[int, Meta(ge=1, le=MAX_PARTIES)] | None = None
@@ -94,7 +95,8 @@ class Dealer:
         domain = wanting[holders[0]]
         if not isinstance(domain, Divisible):
             raise BadInput(f"{type(domain).__name__} has no rows to deal out")
-        data = self._read(domain, self.deal.file, self._options, Deal)
+        files = [self.deal.file] if isinstance(self.deal.file, str) else self.deal.file
+        data = reduce(domain.joined, (self._read(domain, f, self._options, Deal) for f in files))
         random = Random(derive(b"deal", str(self.deal.seed)))
         rows = random.permutation(len(data)) if self.deal.shuffle else np.arange(len(data))
         with under("test"):

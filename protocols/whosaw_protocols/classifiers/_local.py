@@ -94,8 +94,10 @@ class LocalModel(NamedTuple):
 
 def local_naive_bayes(table: TableRows, asked: Rows, params: ClassifierParams) -> Verdicts:
     """Steps 4 and 5. A likelihood spans hundreds of powers of ten, so the score is its log."""
-    likelihoods = LocalModel.of(table, params).log_likelihoods(asked)
-    return Verdicts(as_scores(likelihoods.max(0)), likelihoods.argmax(0).tolist())
+    model = LocalModel.of(table, params)
+    best = (likelihoods := model.log_likelihoods(asked)).max(0)
+    labels = np.where(np.isfinite(best), likelihoods.argmax(0), model.priors.argmax())
+    return Verdicts(as_scores(best), labels.tolist())
 
 
 def local_neighbours(table: TableRows, asked: Rows, params: NeighbourParams) -> Verdicts:

@@ -12,7 +12,7 @@ import gmpy2
 import numpy as np
 
 from whosaw import Array, Bounded, Message, Party, PeerError, Protocol, Random, TableRows, World
-from whosaw.primitives import RsaKey, RsaPublicKey, Sealed, rsa_key
+from whosaw.primitives import RsaEncrypted, RsaKey, RsaPublicKey, rsa_key
 from whosaw_protocols.classifiers._attack import ModelledRows, fit_the_sites_models
 from whosaw_protocols.classifiers._draft import draft_columns
 from whosaw_protocols.classifiers._job import (
@@ -54,8 +54,8 @@ class LocalResults(Message):
     """The paper's E(V), C and Cl, with an entry for each query."""
 
     scores: Annotated[list[int], Bounded(0, 1 << 16 * _PRIME_BYTES)]
-    primes: Sealed
-    labels: Sealed
+    primes: RsaEncrypted
+    labels: RsaEncrypted
 
 
 class Predictions(Message):

@@ -65,8 +65,8 @@ class _Seen:
         low, high = Decimal(min(numbers)), Decimal(max(numbers))
         span = high - low or abs(high) or Decimal(1)
         step = Decimal(10) ** span.adjusted()
-        below, above = math.floor((low - span / 4) / step), math.ceil((high + span / 4) / step)
-        ends = step * (max(0, below) if low >= 0 else below), step * above
+        below, above = math.floor((low - span) / step), math.ceil((high + span) / step)
+        ends = step * (0 if 0 <= low < 10 * span else below), step * above
         low_end, high_end = (int(e) if e == int(e) and abs(e) < 2**53 else float(e) for e in ends)
         return {"min": low_end, "max": high_end}
 

@@ -125,6 +125,9 @@ class Table(Divisible):
     def take(self, value: TableRows, rows: Indices) -> TableRows:
         return replace(value, columns={name: cells[rows] for name, cells in value.columns.items()})
 
+    def joined(self, first: TableRows, second: TableRows) -> TableRows:
+        return self._rows({n: np.concatenate([first[n], second[n]]) for n in self.columns})
+
     def questions(self, value: TableRows) -> list[Any]:
         columns = (value.values(name) for name in value.columns if name != value.label)
         return [list(row) for row in zip(*columns, strict=True)]

@@ -75,6 +75,10 @@ class Divisible(Tabular):
     def take(self, value: Any, rows: Indices) -> Any:
         """The value that has only these rows."""
 
+    def joined(self, first: Any, second: Any) -> Any:
+        """The value that has the rows of both."""
+        raise BadInput(f"{type(self).__name__} is dealt from one file", key=("file",))
+
     def questions(self, value: Any) -> list[Any]:
         """Held-out rows as a list parameter, without what is to be predicted."""
         raise BadInput(f"{type(self).__name__} cannot be a parameter; give them to a party")
