@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whosaw import Array, BadInput, BasketList, Message, Party, PeerError, Protocol
-from whosaw.primitives import Share, Shared, combine, count_together, pair
+from whosaw.primitives import Share, Shared, combine, pair
 from whosaw_protocols.association._apriori import Itemset, candidates, rules_of
 from whosaw_protocols.association._budget import (
     Budget,
@@ -86,8 +86,7 @@ async def cloud(me: Party) -> None:
 async def count_everything(me: Party, pool: Pool, bars: Bars) -> Counted:
     """Count every itemset, so that nothing need be opened."""
     itemsets, items = every_itemset(me.params), len(me.params.items)
-    longer = await count_together(pool.bits(np.arange(items)), itemsets[items:])
-    counts = pool.two.concatenate([pool.item_counts(), longer])
+    counts = pool.two.concatenate([pool.item_counts(), await pool.count(itemsets[items:])])
     return Counted(itemsets, counts, await (counts >= bars.min_count))
 
 
@@ -95,8 +94,7 @@ async def search(me: Party, pool: Pool, bars: Bars) -> Counted:
     """Apriori on relabelled items. The clouds see which candidates survive, and no count."""
     budget, counts = Budget(me.params), pool.item_counts()
     labels = np.flatnonzero(await (await (counts >= bars.min_count)).open())
-    bits = pool.bits(labels)
-    level: list[Itemset] = [(row,) for row in range(len(labels))]
+    level: list[Itemset] = [(label,) for label in labels.tolist()]
     found, found_counts = list(level), [counts[labels]]
     for length in range(2, me.params.longest + 1):
         each = itemset_bytes(pool.baskets, length)
@@ -104,15 +102,14 @@ async def search(me: Party, pool: Pool, bars: Bars) -> Counted:
             break
         budget.spend(len(level) * each, length)
         with me.step(f"length {length}"):
-            counts = await count_together(bits, level)
+            counts = await pool.count(level)
             survives = await (await (counts >= bars.min_count)).open()
         level = list(compress(level, survives))
         budget.spend(len(level) * rule_bytes(length), length)
         found += level
         found_counts.append(counts[survives])
-    itemsets = [tuple(labels[list(rows)].tolist()) for rows in found]
     frequent = pool.two.constant(np.ones(len(found), bool))
-    return Counted(itemsets, pool.two.concatenate(found_counts), frequent)
+    return Counted(found, pool.two.concatenate(found_counts), frequent)
 
 
 async def decide_rules(counted: Counted, bars: Bars) -> Shared:

@@ -17,7 +17,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whosaw import Array, BadInput, BasketList, Message, Party, PeerError, Random
-from whosaw.primitives import Pair, Share, Shared, split
+from whosaw.primitives import Pair, Share, Shared, count_together, split
+from whosaw_protocols.association._apriori import Itemset
 from whosaw_protocols.association._job import MAX_DENOMINATOR, Thresholds
 
 Places = NDArray[np.integer[Any]]
@@ -91,10 +92,13 @@ class Pool:
         each = [self.two.join(u.counts)[self.rows[owner]] for owner, u in self.uploads.items()]
         return sum(each[1:], each[0])
 
-    def bits(self, labels: Places) -> Shared:
-        """A row for each of these items, with a column for each basket."""
+    async def count(self, itemsets: Sequence[Itemset]) -> Shared:
+        """How many baskets hold each itemset. Only the items that occur in one are unpacked."""
+        labels = sorted({label for itemset in itemsets for label in itemset})
+        row = {label: at for at, label in enumerate(labels)}
         own = np.hstack([self._unpacked(owner, self.rows[owner][labels]) for owner in self.rows])
-        return self.two.from_residues(own, bits=1, bounds=(False, True))
+        bits = self.two.from_residues(own, bits=1, bounds=(False, True))
+        return await count_together(bits, [[row[label] for label in s] for s in itemsets])
 
     def _unpacked(self, owner: str, wanted: Places) -> Packed:
         sent, held = self.uploads[owner], self.parts[owner]

@@ -10,6 +10,7 @@ import numpy as np
 
 from whosaw import Message, Party, Protocol, RatingTable, World
 from whosaw.primitives import Encrypted, PaillierKey, paillier_key
+from whosaw_protocols.recommenders._draft import draft_recommender
 from whosaw_protocols.recommenders._job import (
     Ints,
     Queries,
@@ -47,6 +48,7 @@ slope_one_published = Protocol(
     summary="Two shops' Slope One predictions as Memiş (2016) computes them, leaks included",
 )
 slope_one_published.worlds(small_worlds)
+slope_one_published.drafts(draft_recommender)
 slope_one_published.attack(solve_partial_sums)
 
 R, C = 0, 1  # a shop's factors: its ratings, and their binary clone

@@ -77,7 +77,11 @@ def _layout_unaided(rows: Sheet, has_flags: bool, options: BasketOptions) -> str
         return "matrix"
     if options.columns or _has_pair_headings(rows):
         return "pairs"
-    body = rows.take(slice(1, None))
+    body, top = rows.take(slice(1, None)), rows.row(0)
+    if ((body.ends - body.starts) == len(top)).all() and len(top) > 1:
+        named = set(filter(_ITEM.answers_to, top)) - set(body.cells()[1].values)
+        if named and not all(_LINE_HEADING.fullmatch(fold(cell)) for cell in top):
+            return "pairs"
     if len(body) < 2 or ((body.ends - body.starts) != 2).any() or not body.filled(1).all():
         return "lines"
     first, second = (body.column(at, "").values for at in (0, 1))
@@ -98,7 +102,8 @@ def _flag_headings(rows: Sheet) -> list[str]:
         flags_only = _all_flags(below.cells()[1])
         start = int(_TRANSACTION.answers_to(names[0]) or not names[0] or not flags_only)
         rest = replace(below, starts=np.minimum(below.starts + start, below.ends)).cells()[1]
-        if len(rest) and _all_flags(rest):
+        titled = not rows.take(slice(at)).filled(1).any() or not any(map(is_number, names))
+        if titled and len(names) > start + 1 and len(rest) and _all_flags(rest):
             if any(_flag(name) is None for name in names[start:]):
                 return [name for name in names[start:] if name]
             return [str(number + 1) for number in range(len(names))] * (not start)
