@@ -28,12 +28,12 @@ def command(
     ] = None,
 ) -> None:
     """Write a runnable scenario from a sample, and say what becomes public."""
-    from whosaw.report.results import describe_disclosure
+    from whosaw.report.results import who_learns
     from whosaw.scenario.drafting import draft_scenario
 
     drafted = draft_scenario(protocol, file, dict(map(_option, read or ())), label)
     scenario = drafted.scenario
-    public = [*drafted.public(), *(describe_disclosure(scenario, d) for d in scenario.unaccepted())]
+    public = [*drafted.public(), *(who_learns(scenario, d) for d in scenario.unaccepted())]
     lines = list(drafted.lines(public))
     if out is None:
         emit(lines)

@@ -35,11 +35,13 @@ def describe_run(run: Run) -> str:
 
 
 def describe_disclosure(scenario: Scenario, disclosure: Disclosure) -> str:
+    unlisted = "The scenario does not list that under [privacy] accept"
+    return f"{who_learns(scenario, disclosure)}. {unlisted}"
+
+
+def who_learns(scenario: Scenario, disclosure: Disclosure) -> str:
     learners = "; ".join(filter(None, (_audience(to, scenario.world) for to in disclosure.to)))
-    return (
-        f"{scenario.protocol.name} discloses {disclosure.name!r} to {learners}. "
-        "The scenario does not list that under [privacy] accept"
-    )
+    return f"{scenario.protocol.name} discloses {disclosure.name!r} to {learners}"
 
 
 def _audience(audience: Audience, world: World) -> str:

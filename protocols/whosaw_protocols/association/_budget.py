@@ -47,7 +47,7 @@ def too_large(params: RulesParams, baskets: int) -> str | None:
     if params.prune or fitting >= params.longest:
         return None
     reach = f"up to length {params.max_length}" if params.max_length else "of any length"
-    shorter = f"set max_length = {fitting}, " * bool(fitting)
+    shorter = f"set max_length = {fitting}{' or less' * (fitting > 1)}, " * bool(fitting)
     return (
         f"counting every itemset {reach} among {items:,} items would take over "
         f"{params.max_gigabytes:g} GB of traffic. Either {shorter}list fewer items, raise "
