@@ -5,8 +5,8 @@ import pytest
 
 import whosaw
 from sets.audited import ALONE, AUDITS, DEALT, joining, revealing
-from whosaw.primitives import intersect, private_matching
-from whosaw.primitives.sets import freedman, revealed
+from whosaw.primitives import intersect, pair, private_matching, shared_membership
+from whosaw.primitives.sets import freedman, joins, revealed
 
 
 def audit(protocol, roles=ALONE, real=(), **options):
@@ -44,3 +44,21 @@ def test_the_audit_would_find_replies_that_lack_their_random_factor(monkeypatch)
 def test_the_audit_would_find_tags_in_the_order_of_the_ids(monkeypatch):
     monkeypatch.setattr(revealed, "_sorted", np.ascontiguousarray)
     assert audit(*AUDITS["intersect, to one"], observers=["ann"]).findings
+
+
+def test_the_audit_would_find_a_store_that_is_not_random_throughout(monkeypatch):
+    honest = joins.store
+    monkeypatch.setattr(joins, "store", lambda keys, rows, table: honest(keys, rows, table * 0))
+    assert audit(*AUDITS["private_join"], observers=["ann"]).findings
+
+
+def test_the_stand_in_shows_membership_to_a_dealer_with_a_party():
+    protocol = whosaw.Protocol("membership")
+
+    @protocol.role("holder", holds=whosaw.Sets(range(4)), count=2)
+    async def holder(me, ids):
+        await shared_membership(me, await pair(me), ids, left="ann")
+
+    protocol.ideal(lambda world: {})
+    found = audit(protocol, DEALT, observers=["ann", ["ann", "dee"]]).observers
+    assert [observer.verdict for observer in found] == ["nothing-found", "leak"]

@@ -96,13 +96,13 @@ async def private_join(
         )
         words = np.pad(words, ((0, meeting.size - len(words)), (0, 0)))
         if not (meeting.size and meeting.peer_size):
-            bits, shares = np.zeros(plan.rows, np.uint8), np.zeros(plan.shape, np.uint64)
+            present = two.constant(np.zeros(plan.rows, np.bool_))
+            shares = np.zeros(plan.shape, np.uint64)
         elif meeting.replaced("join"):
-            given, ideal = [texts, words], partial(_ideal, plan)
-            bits, shares = (x.values for x in await meeting.trusted("join", given, ideal, plan[3:]))
+            dealt = await meeting.trusted("join", [texts, words], partial(_ideal, plan), plan[3:])
+            present, shares = await _equal(two, plan, dealt[0]), dealt[1].values
         else:
-            bits, shares = await _match(meeting, two, plan, words)
-    present = two.from_residues(bits, bits=1, bounds=(False, True))
+            present, shares = await _match(meeting, two, plan, words)
     columns = dict(zip((left, right), np.split(shares, [plan.left_words], axis=1), strict=True))
     values = {p: _decoded(two, columns[p], payloads[p]) for p in two.parties if payloads[p].kind}
     return Join(left, present, values, present.sum().assume(0, min(meeting.sizes.values())))
@@ -127,24 +127,27 @@ class _Plan(NamedTuple):
         return words, -(-bits // words)
 
 
-def _ideal(plan: _Plan, given: Mapping[str, Any], hidden: Random) -> dict[str, list[Modular]]:
-    """The specification, dealt out as fresh shares."""
+def _ideal(plan: _Plan, given: Mapping[str, Any], hidden: Random) -> dict[str, list[Any]]:
+    """The specification: tags that are equal for common ids, and fresh shares of the values.
+
+    The tags are compared as in a real run, so that a dealer's part in that shows in an audit.
+    """
     (texts, own), (other_texts, other) = given[plan.left], given[plan.right]
     places = {text: place for place, text in enumerate(other_texts)}
-    present, values = np.zeros(plan.rows, np.uint8), np.zeros(plan.shape, np.uint64)
+    tags, masks = hidden.words((2, plan.rows, plan.tag[0])).copy(), hidden.words(plan.shape)
+    values = np.zeros(plan.shape, np.uint64)
     for row, text in enumerate(texts):
         if text in places:
-            present[row], values[row] = 1, np.concatenate([own[row], other[places[text]]])
-    bits, words = ring.uniform(hidden, present.shape, 1), hidden.words(plan.shape)
+            tags[0, row], values[row] = tags[1, row], np.hstack([own[row], other[places[text]]])
     return {
-        plan.left: [Modular(bits, 2), Modular(words, 1 << 64)],
-        plan.right: [Modular(present ^ bits, 2), Modular(values - words, 1 << 64)],
+        plan.left: [tags[0], Modular(masks, 1 << 64)],
+        plan.right: [tags[1], Modular(values - masks, 1 << 64)],
     }
 
 
-async def _match(meeting: Meeting, two: Pair, plan: _Plan, own: Words) -> tuple[ring.Array, Words]:
-    """Shares of the membership bits, and of both parties' words times those bits."""
-    me, (tags, tag_bits) = meeting.me, plan.tag
+async def _match(meeting: Meeting, two: Pair, plan: _Plan, own: Words) -> tuple[Shared, Words]:
+    """The membership bits, and shares of both parties' words times those bits."""
+    me, tags = meeting.me, plan.tag[0]
     ot, digests = await oblivious_transfer(me, meeting.peer), await meeting.digests()
     if is_left := me.name == plan.left:
         found = await _fetch(meeting, ot, digests, tags + plan.right_words)
@@ -152,13 +155,20 @@ async def _match(meeting: Meeting, two: Pair, plan: _Plan, own: Words) -> tuple[
         found = await _publish(meeting, ot, digests, np.pad(own, ((0, 0), (tags, 0))))
         own = np.zeros((plan.rows, plan.left_words), np.uint64)
     me.note("found", Modular(found, 1 << 64))
-    tag, mask = found[:, :tags] if is_left else -found[:, :tags], (1 << tag_bits) - 1
-    first, second = await two.inputs(tag & mask, bounds=(0, mask))
+    present = await _equal(two, plan, found[:, :tags] if is_left else -found[:, :tags])
+    rows = np.hstack([own, found[:, tags:]])
+    if rows.size:
+        rows = await _times_bits(meeting, ot, (await present.share()).values, rows)
+    return present, rows
+
+
+async def _equal(two: Pair, plan: _Plan, tags: Words) -> Shared:
+    mask = (1 << plan.tag[1]) - 1
+    first, second = await two.inputs(tags & mask, bounds=(0, mask))
     present, *more = (await (first == second)).T
     for also in more:
         present = await (present & also)
-    bits = (await present.share()).values
-    return bits, await _times_bits(meeting, ot, bits, np.hstack([own, found[:, tags:]]))
+    return present
 
 
 async def _fetch(meeting: Meeting, ot: ObliviousTransfer, digests: Words, width: int) -> Words:
@@ -201,7 +211,7 @@ async def _times_bits(
     """
     total: Words = rows * bits[:, None]
     width, first = rows.shape[1], meeting.me.name == ot.parties[0]
-    for here in spans(len(rows), max(1, switching.WORDS_AT_ONCE // width)) if width else ():
+    for here in spans(len(rows), max(1, switching.WORDS_AT_ONCE // width)):
         offered = rows[here] - 2 * total[here]
         for chooses in (first, not first):
             total[here] += await (
