@@ -84,6 +84,7 @@ def test_one_transcript_is_audited_without_its_secret(folder, tmp_path):
     assert "--protocol" in refused.stderr
     [cal] = whosaw.audit(file, protocol=f"{SCENARIOS}/ring.py", effort=0.25).observers
     assert cal.verdict == "nothing-found"
+    assert "the secret of cal is not here" in cal.notes[0]
     assert [(row.step, row.message, row.clear) for row in cal.exposure] == [
         ("round the ring", "Subtotal", 1),
         ("announce", "Total", 1),

@@ -10,7 +10,7 @@ import msgspec
 
 from whosaw.audit.allowed import Allowed, in_words
 from whosaw.audit.cases import example
-from whosaw.audit.exposure import Scan, exposure, scan
+from whosaw.audit.exposure import Scan, exposure, exposure_by_senders, scan
 from whosaw.audit.faults import faults_in_run
 from whosaw.audit.observers import Observer
 from whosaw.audit.outlines import outlines
@@ -185,6 +185,8 @@ class Auditor:
         self, report: ObserverReport, observer: Observer, recording: Recording
     ) -> None:
         report.exposure = exposure(observer, [self._scans[t.party] for t in recording.of(observer)])
+        report.notes += _unopened(report, recording)
+        report.exposure += exposure_by_senders(observer, list(recording.transcripts.values()))
         allowed = Allowed(Replayer(self.protocol, observer), self.accept)
         report.findings += faults_in_run(
             observer, recording, self._scans, allowed, report, self.about
@@ -218,3 +220,18 @@ class Auditor:
         words += ["--about", self.about] if self.about else []
         words += ["--effort", str(self.effort)] if self.effort != 1 else []
         return shlex.join(words)
+
+
+def _unopened(report: ObserverReport, recording: Recording) -> list[str]:
+    """What could not be done for want of the observer's own files."""
+    members = [name for name in report.parties if name in recording.world.roles]
+    absent = [name for name in members if name not in recording.transcripts]
+    gone = [name for name in members if name not in absent and name not in recording.secrets]
+    notes = [f"the transcript of {', '.join(absent)} is not here"] * bool(absent)
+    if gone:
+        count = sum(row.decryptable for row in report.exposure)
+        notes.append(
+            f"the secret of {', '.join(gone)} is not here, so {count:,} values under its keys were "
+            "counted but not opened, and no attack was run"
+        )
+    return notes

@@ -5,11 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from hashlib import blake2b
 
+import msgspec
+
 from whosaw.audit.flat import load_wire_types
 from whosaw.audit.observers import Observer
 from whosaw.audit.results import Exposure
 from whosaw.audit.verbatim import Needles
 from whosaw.runtime import wire
+from whosaw.runtime.errors import BadInput
 from whosaw.runtime.inventory import inventory
 from whosaw.runtime.steps import step_name
 from whosaw.runtime.transcript.reader import Transcript
@@ -95,3 +98,45 @@ def exposure(observer: Observer, scans: Sequence[Scan]) -> list[Exposure]:
         else:
             row.decryptable += count
     return list(rows.values())
+
+
+class _Saved(msgspec.Struct):
+    """A row of the table that a networked party saves before its secret is removed."""
+
+    step: str
+    peer: str
+    message: str
+    field: str
+    clear: int
+    own_key: int
+    other_key: int
+
+
+def exposure_by_senders(observer: Observer, senders: Sequence[Transcript]) -> list[Exposure]:
+    """What reached parties whose files are elsewhere, as those who sent it counted it.
+
+    Whatever is not under the sender's own key is taken to be under the receiver's.
+    """
+    rows = []
+    for sender in senders:
+        file = sender.file.with_suffix(".exposure.json")
+        if sender.party in observer.parties or not file.exists():
+            continue
+        try:
+            saved = msgspec.json.decode(file.read_bytes(), type=dict[str, list[_Saved]])
+        except msgspec.DecodeError as error:
+            raise BadInput(str(error), file=file) from None
+        rows += [
+            Exposure(
+                step=row.step,
+                sender=sender.party,
+                message=row.message,
+                field=row.field,
+                clear=row.clear,
+                decryptable=row.other_key,
+                sealed=row.own_key,
+            )
+            for row in saved.get("sent", [])
+            if row.peer in observer.parties and all(row.peer != s.party for s in senders)
+        ]
+    return rows
