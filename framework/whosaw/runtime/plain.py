@@ -8,12 +8,18 @@ from typing import Any
 import msgspec
 import numpy as np
 
+_LEAVES = (str, int, float, bool, type(None))
+
 
 def plain(value: Any) -> Any:
     """Numbers, text, lists and maps with text keys. Equal values give equal results."""
+    if type(value) in _LEAVES:
+        return value
+    if type(value) is dict and all(type(key) is str for key in value):
+        return {key: plain(item) for key, item in value.items()}
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist() if value.dtype.kind in "biufU" else plain(value.tolist())
-    if value is None or isinstance(value, bool | int | float | str):
+    if isinstance(value, _LEAVES):
         return value
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
