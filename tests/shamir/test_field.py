@@ -23,10 +23,12 @@ def test_word_arithmetic_is_exact(pairs):
     assert FIELD.sum(a, (0,)).tolist() == sum(x for x, _ in pairs) % P
 
 
-def test_long_sums_of_the_greatest_residues_are_exact():
-    a = np.full((2, 5000), P - 1, np.uint64)
-    assert FIELD.matmul(a, a.T).tolist() == [[5000, 5000]] * 2
-    assert FIELD.sum(a, (0, 1)).tolist() == P - 10_000
+@pytest.mark.parametrize("bits", [61, 96])
+def test_long_sums_of_the_greatest_residues_are_exact(bits):
+    field = field_of(bits)
+    a = field.reduce(np.full((8, 5000), -1))
+    assert field.matmul(a, a.T).tolist() == [[5000] * 8] * 8
+    assert field.sum(a, (0, 1)).tolist() == field.prime - 40_000
 
 
 @pytest.mark.parametrize("bits", [61, 127])
