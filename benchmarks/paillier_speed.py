@@ -48,12 +48,10 @@ def product(private, smallest):
     return private.decrypt(array @ right)
 
 
-for who, unused in (("as the key's owner", owner), ("with the public key", stranger)):
+for who, encrypter in (("as the key's owner", owner()), ("with the public key", stranger())):
     title = f"Encrypt one value in an array of {ENCRYPTIONS:,}, {who}"
-    array = measure(title, "encrypt", ENCRYPTIONS, unused().encrypt, values)
-    measure(
-        f"Encrypt one value a call, {CALLS:,} times, {who}", "encrypt", CALLS, one_by_one, unused()
-    )
+    array = measure(title, "encrypt", ENCRYPTIONS, encrypter.encrypt, values)
+    measure(f"Then encrypt one value a call, {who}", "encrypt", CALLS, one_by_one, encrypter)
 
 some = array[:DECRYPTIONS]
 for size, ciphertexts in (("up to 64 bits", some), ("any size", hazmat.mod_n(some))):

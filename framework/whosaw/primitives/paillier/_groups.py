@@ -206,6 +206,8 @@ class PrivateGroup(PublicGroup):
         super().__init__(p * q, random)
         self.secret = [p, q]
         self._p, self._q = _Factor(p, q), _Factor(q, p)
+        self._join_primes = _joiner(self._p.prime, self._q.prime)
+        self._join_squares = _joiner(self._p.square, self._q.square)
 
     def __reduce__(self) -> NoReturn:
         """The owner's arrays and public key refer to this, and would take the primes along."""
@@ -228,19 +230,21 @@ class PrivateGroup(PublicGroup):
             )
             for f, table in self._factor_tables
         )
-        return _join(at_p, self._p.square, at_q, self._q.square)
+        return self._join_squares(at_p, at_q)
 
     def decrypt(self, elements: Sequence[Big], bits: int) -> list[int]:
         plaintexts = self._p.decrypt(elements)
         if bits + _MARGIN >= self._p.prime.bit_length():
-            plaintexts = _join(plaintexts, self._p.prime, self._q.decrypt(elements), self._q.prime)
+            plaintexts = self._join_primes(plaintexts, self._q.decrypt(elements))
         return [int(m) for m in plaintexts]
 
 
-def _join(left: Sequence[Big], a: Big, right: Sequence[Big], b: Big) -> list[Big]:
-    """The numbers that are `left` modulo a and `right` modulo b."""
+def _joiner(a: Big, b: Big) -> Callable[[Sequence[Big], Sequence[Big]], list[Big]]:
+    """Finds the numbers that are `left` modulo a and `right` modulo b."""
     inverse = gmpy2.invert(a, b)
-    return [x + (y - x) * inverse % b * a for x, y in zip(left, right, strict=True)]
+    return lambda left, right: [
+        x + (y - x) * inverse % b * a for x, y in zip(left, right, strict=True)
+    ]
 
 
 def draw_primes(bits: int, random: Random) -> tuple[int, int]:

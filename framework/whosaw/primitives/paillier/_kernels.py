@@ -9,7 +9,6 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import gmpy2
 import numpy as np
-from numpy.typing import NDArray
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -121,7 +120,7 @@ class FixedBase:
         self._base, self._n, self._square, self._bits = base, n, n * n, exponent_bits
         self._window = 0
         self._rows: list[_Row] = []
-        self._uses = 0
+        self._uses = self._planned = 0
         self._lock = threading.Lock()
 
     def times_powers(self, factors: Sequence[Big], exponents: Sequence[int]) -> list[Big]:
@@ -131,46 +130,56 @@ class FixedBase:
         if not window:
             return times(factors, gmpy2.powmod_exp_list(self._base, exponents, square), square)
 
-        def advance(run: Sequence[tuple[Big, int]]) -> list[Big]:
-            digits = _digits([exponent for _, exponent in run], window, len(rows))
+        def alone(x: Big, exponent: int) -> Big:
+            total, exponent, mask = 0, int(exponent), (1 << window) - 1
+            for short, carry in rows:
+                digit, exponent = exponent & mask, exponent >> window
+                x, total = x * short[digit] % square, total + carry[digit]
+            return (x + x * total % n * n) % square
+
+        def together(run: Sequence[tuple[Big, int]]) -> list[Big]:
             results, totals = [factor for factor, _ in run], [0] * len(run)
-            if len(run) < _FEW:
-                for at, line in enumerate(digits.tolist()):
-                    for (short, carry), d in zip(rows, line, strict=True):
-                        results[at] = results[at] * short[d] % square
-                        totals[at] += carry[d]
-            else:  # all go through one row while it is in the cache
-                for (short, carry), column in zip(rows, digits.T.tolist(), strict=True):
-                    results = [x * short[d] % square for x, d in zip(results, column, strict=True)]
-                    totals = [t + carry[d] for t, d in zip(totals, column, strict=True)]
+            columns = _digit_columns([exponent for _, exponent in run], window, len(rows))
+            for (short, carry), column in zip(rows, columns, strict=True):  # while it is cached
+                results = [x * short[d] % square for x, d in zip(results, column, strict=True)]
+                totals = [t + carry[d] for t, d in zip(totals, column, strict=True)]
             return [(x + x * t % n * n) % square for x, t in zip(results, totals, strict=True)]
 
         pairs = list(zip(factors, exponents, strict=True))
-        return in_parallel(advance, pairs, len(rows) // 2, square, stepwise=True)
+        if len(pairs) < _FEW:
+            return [alone(*pair) for pair in pairs]
+        return in_parallel(together, pairs, len(rows) // 2, square, stepwise=True)
 
     def _table(self, uses: int) -> tuple[int, list[_Row]]:
-        """The table that would serve as many powers again as so far most cheaply."""
-        entry = self._square.bit_length() // 8 + 128
-
-        def height(window: int) -> int:
-            return -(-self._bits // window)
-
-        def cost(window: int) -> int:
-            """In lookups. A squaring, or making an entry, takes about two."""
-            if not window:
-                return 2 * self._uses * self._bits
-            building = 0 if window == self._window else 2 * (window + (1 << window))
-            return height(window) * (self._uses + building)
-
+        """The cheapest table for these uses and for twice as many as there have been."""
         with self._lock:
-            self._uses += uses
-            fitting = [w for w in range(1, 16) if (height(w) * entry) << w <= _TABLE_BYTES]
-            if (best := min([self._window, *fitting], key=cost)) != self._window:
-                firsts = [self._base]
-                while len(firsts) < height(best):
-                    firsts.append(gmpy2.powmod(firsts[-1], 1 << best, self._square))
-                self._window, self._rows = best, [self._row(first, 1 << best) for first in firsts]
+            expected, self._uses = uses + 2 * self._uses, self._uses + uses
+            if expected > self._planned:
+                self._planned = expected + expected // 8
+                self._rebuild(min(self._windows(), key=lambda window: self._cost(window, expected)))
             return self._window, self._rows
+
+    def _windows(self) -> list[int]:
+        entry = self._square.bit_length() // 8 + 128
+        fitting = (w for w in range(1, 16) if (self._height(w) * entry) << w <= _TABLE_BYTES)
+        return [self._window, *fitting]
+
+    def _height(self, window: int) -> int:
+        return -(-self._bits // window)
+
+    def _cost(self, window: int, uses: int) -> int:
+        """In lookups. A squaring, or making an entry, takes about two."""
+        if not window:
+            return 2 * uses * self._bits
+        building = 0 if window == self._window else 2 * (window + (1 << window))
+        return self._height(window) * (uses + building)
+
+    def _rebuild(self, window: int) -> None:
+        if window != self._window:
+            firsts = [self._base]
+            while len(firsts) < self._height(window):
+                firsts.append(gmpy2.powmod(firsts[-1], 1 << window, self._square))
+            self._window, self._rows = window, [self._row(first, 1 << window) for first in firsts]
 
     def _row(self, first: Big, length: int) -> _Row:
         n, row = self._n, _Row([gmpy2.mpz(1)], [0])
@@ -185,11 +194,11 @@ class FixedBase:
         return row
 
 
-def _digits(exponents: Sequence[int], window: int, count: int) -> NDArray[Any]:
-    """Each exponent's digits in base 2^window, from the lowest."""
+def _digit_columns(exponents: Sequence[int], window: int, count: int) -> Iterable[list[int]]:
+    """For each position from the lowest, every exponent's digit in base 2^window."""
     size = window * count // 8 + 3
     data = b"".join(int(exponent).to_bytes(size, "little") for exponent in exponents)
     octets = np.frombuffer(data, np.uint8).reshape(len(exponents), size)
     at, shift = np.divmod(np.arange(count, dtype=np.uint32) * window, 8)
     words = sum(octets[:, at + i].astype(np.uint32) << 8 * i for i in range(3))
-    return np.asarray(words >> shift & (1 << window) - 1)
+    return map(np.ndarray.tolist, (words >> shift & (1 << window) - 1).T)
