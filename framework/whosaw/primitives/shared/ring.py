@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -101,10 +102,18 @@ def matmul(left: Array, right: Array, width: int) -> Array:
     if min(rows, terms, columns) < 8 or terms > _EXACT_TERMS:
         return reduce(left @ right if width > 64 else np.einsum("bmn,bnp->bmp", left, right), width)
     lefts, rights, total = _floats(left, width), _floats(right, width), reduce(0, width)
-    for place in range(-(-width // 16)):
-        parts = ((lefts[i] @ rights[place - i]).astype(np.int64) for i in range(place + 1))
-        total = total + (reduce(sum(parts), width) << 16 * place)
+    with _blas().limit(limits=1):  # idle BLAS threads spin, on cores that the other parties need
+        for place in range(-(-width // 16)):
+            parts = ((lefts[i] @ rights[place - i]).astype(np.int64) for i in range(place + 1))
+            total = total + (reduce(sum(parts), width) << 16 * place)
     return reduce(total, width)
+
+
+@cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
 
 
 def _floats(residues: Array, width: int) -> Array:
