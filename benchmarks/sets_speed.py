@@ -68,7 +68,7 @@ def other_sizes():
 
 
 def matching():
-    rows("`private_matching`", revealed(private_matching), [(100, 100), (10_000, 10_000)])
+    rows("`private_matching`", revealed(private_matching), [(100, 100), (1000, 1000)])
 
 
 if __name__ == "__main__":
