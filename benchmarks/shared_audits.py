@@ -12,7 +12,6 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from shared.audited import ALONE, DEALT, OPERATIONS, protocol_of, transfer
 
-
 AUDITS = {
     "extension": (transfer, {"real": ["ot"]}),
     "base-transfers": (transfer, {"real": ["ot", "base-ot"]}),

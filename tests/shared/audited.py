@@ -12,7 +12,7 @@ ALONE = {"ann": "computer", "bob": "computer"}
 OPERATIONS = {
     "compare": (lambda x, y: x < y, lambda x, y: x < y),
     "equal": (lambda x, y: x == y, lambda x, y: x == y),
-    "multiply": (lambda x, y: (x + y) * (x - y), lambda x, y: x * x - y * y),
+    "multiply": (lambda x, y: (x - y) * (y - x), lambda x, y: -((x - y) ** 2)),
     "product": (lambda x, y: x @ y, lambda x, y: x @ y),
     "truncate": (lambda x, y: ((x + y) * 0.25).truncate(), lambda x, y: (x + y) // 4),
     "argmax": (lambda x, y: (x - y).argmax(), lambda x, y: (x - y).argmax()),
