@@ -9,13 +9,13 @@ import numpy as np
 
 from whosaw.scenario.file import load_scenario
 from whosaw_protocols.recommenders._job import Queries
-from whosaw_protocols.recommenders._preprocessing import TICKS, filled_in, top_tick
+from whosaw_protocols.recommenders._preprocessing import TICKS, top_tick
 from whosaw_protocols.recommenders._slope_one import prediction_sums
 from whosaw_protocols.recommenders._slope_one_attack import profile
-from whosaw_protocols.recommenders._slope_one_published import held_by
+from whosaw_protocols.recommenders._slope_one_published import held_by, votes_in
 
-world = load_scenario(Path(__file__).parents[1] / "scenarios/slope-one-movielens.toml").world
-votes, table = filled_in(world), world.inputs["alice"]
+world = load_scenario(Path(__file__).parents[1] / "scenarios/slope-one-published-movielens.toml").world
+votes, table = votes_in(world), world.inputs["alice"]
 held, truth = held_by(world, "bob", votes), table.dense(table.level * TICKS, -1)
 for user in (2, 1, 405):
     results = []

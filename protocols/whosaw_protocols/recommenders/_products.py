@@ -8,7 +8,7 @@ share of product i alone.
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from whosaw import Message, Party
 from whosaw.primitives import Encrypted, PaillierKey
+from whosaw_protocols.recommenders._arithmetic import wide_enough
 from whosaw_protocols.recommenders._job import Ints, other, side
 
 Bounds = tuple[int, int]
@@ -40,7 +41,7 @@ class Share(NamedTuple):
     low: int
 
     def holding(self, values: Ints) -> "Share":
-        return self._replace(values=values % self.modulus)
+        return self._replace(values=(values % self.modulus).astype(self.values.dtype))
 
 
 class Factors(Message):
@@ -52,7 +53,17 @@ class MaskedProducts(Message):
 
 
 class Opening(Message):
-    shares: list[Ints]
+    shares: list[NDArray[Any]]
+
+
+class Sums(Message):
+    """Of PrivatePreds: an entry for each query."""
+
+    numerators: Encrypted
+    denominators: Encrypted
+
+    def decrypted(self, key: PaillierKey) -> list[Any]:
+        return [key.decrypt(self.numerators), key.decrypt(self.denominators)]
 
 
 async def share_products(
@@ -77,7 +88,7 @@ async def share_products(
         next_rows = partial(_masked_rows, me, matrices, await _download(me, matrices[0].shape))
 
     shares = [
-        Share(np.empty((size, size), np.int64), modulus, product.opens_within[0])
+        Share(np.empty((size, size), wide_enough(modulus)), modulus, product.opens_within[0])
         for modulus, product in zip(moduli, products, strict=True)
     ]
     for rows in _chunks(me, "multiplying" if side(me, me.name) else "decrypting", size, size):
@@ -87,22 +98,18 @@ async def share_products(
     return shares
 
 
-async def open_pairs(me: Party, shares: Sequence[Share]) -> list[Ints]:
-    """Open each entry above the diagonal to the shop that holds its pair. The rest are 0."""
-    peer, size = other(me, me.name), len(shares[0].values)
-    mine, theirs = (np.triu(pairs_of(side(me, shop), size)) for shop in (me.name, peer))
+async def open_cells(
+    me: Party, shares: Sequence[Share], cells_of: Callable[[int], NDArray[np.bool_]]
+) -> list[Ints]:
+    """Open to shop 0 and to shop 1 the cells that are meant for it. The rest are 0."""
+    peer = other(me, me.name)
+    mine, theirs = (cells_of(side(me, shop)) for shop in (me.name, peer))
     await me.send(peer, Opening([share.values[theirs] for share in shares]))
     opened = []
     for share, received in zip(shares, (await me.receive(peer, Opening)).shares, strict=True):
-        opened.append(np.zeros((size, size), np.int64))
+        opened.append(np.zeros_like(share.values))
         opened[-1][mine] = (share.values[mine] + received - share.low) % share.modulus + share.low
     return opened
-
-
-def pairs_of(shop: int, size: int) -> NDArray[np.bool_]:
-    """The pairs of different indices that shop 0 or 1 holds: they are dealt out alternately."""
-    odd = np.arange(size) % 2 == 1
-    return np.asarray(((odd[:, None] ^ odd) == shop) & ~np.eye(size, dtype=bool))
 
 
 async def _upload(

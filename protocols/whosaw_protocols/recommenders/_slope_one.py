@@ -6,13 +6,13 @@
 Both sums are linear in the deviations and in the user's votes, so they split among the shops.
 """
 
-from collections.abc import Iterable
 from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from whosaw_protocols.recommenders._arithmetic import exact_product
 from whosaw_protocols.recommenders._job import Ints, Queries
 from whosaw_protocols.recommenders._preprocessing import Votes
 
@@ -25,15 +25,8 @@ class Deviations(NamedTuple):
         return Deviations(self.num * pairs, self.card * pairs)
 
 
-def pooled(votes: Iterable[Votes]) -> Votes:
-    """A cell that both shops hold counts twice."""
-    first, second = votes
-    return Votes(first.ticks + second.ticks, first.rated + second.rated)
-
-
 def deviations(votes: Votes) -> Deviations:
-    ticks, rated = votes.ticks.astype(float), votes.rated.astype(float)  # exact, and far faster
-    sums, card = (ticks.T @ rated).astype(np.int64), (rated.T @ rated).astype(np.int64)
+    sums, card = (exact_product(matrix.T, votes.rated) for matrix in votes)
     np.fill_diagonal(card, 0)
     return Deviations(sums - sums.T, card)
 

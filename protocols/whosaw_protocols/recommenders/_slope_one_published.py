@@ -7,48 +7,42 @@ This is for study and audit, not for deployment.
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from whosaw import Message, Party, Protocol, RatingTable, World
+from whosaw import Message, Party, RatingTable, World
 from whosaw.primitives import Encrypted, PaillierKey, paillier_key
-from whosaw_protocols.recommenders._draft import draft_recommender
-from whosaw_protocols.recommenders._job import (
-    Ints,
-    Queries,
-    asker,
-    other,
-    queries,
-    ratings,
-    side,
-    small_worlds,
-)
+from whosaw_protocols.recommenders._job import Ints, Queries, asker, other, queries, ratings, side
 from whosaw_protocols.recommenders._preprocessing import (
     PublishedParams,
-    Statistics,
     Votes,
     as_ratings,
-    exchange_statistics,
-    filled,
-    filled_in,
+    pooled,
     top_tick,
     user_means,
 )
-from whosaw_protocols.recommenders._products import Product, open_pairs, pairs_of, share_products
+from whosaw_protocols.recommenders._products import Product, Sums, open_cells, share_products
+from whosaw_protocols.recommenders._schemes import prepare, prepared_in, published
 from whosaw_protocols.recommenders._slope_one import (
     Deviations,
     deviations,
-    pooled,
     prediction_sums,
     quotients,
 )
 from whosaw_protocols.recommenders._slope_one_attack import PARTIAL_SUMS, solve_partial_sums
 
-slope_one_published = Protocol(
+
+class SlopeOneParams(PublishedParams, frozen=True, kw_only=True):
+    @property
+    def preprocesses(self) -> bool:
+        """The ultimate scheme has no use for means (section 4.2)."""
+        return not self.removes_overlaps
+
+
+slope_one_published = published(
     "slope-one-published",
-    params=PublishedParams,
-    summary="Two shops' Slope One predictions as Memiş (2016) computes them, leaks included",
+    SlopeOneParams,
+    "Two shops' Slope One predictions as Memiş (2016) computes them, leaks included",
 )
-slope_one_published.worlds(small_worlds)
-slope_one_published.drafts(draft_recommender)
 slope_one_published.attack(solve_partial_sums)
 
 R, C = 0, 1  # a shop's factors: its ratings, and their binary clone
@@ -62,20 +56,12 @@ class HeldDeviations(Message):
     card: Encrypted
 
 
-class Sums(Message):
-    """An entry for each query."""
-
-    numerators: Encrypted
-    denominators: Encrypted
-
-
 @slope_one_published.role("shop", holds=ratings, count=2)
 async def shop(me: Party, table: RatingTable) -> list[float] | None:
     asking, asked = me.name == asker(me), queries(me.params)
     key = await paillier_key(me)
-    with me.step("preprocessing"):
-        votes = await me.compute(filled, me, table)
-        means = user_means(await exchange_statistics(me, votes), me.params)
+    votes, statistics = await prepare(me, key, table)
+    means = user_means(statistics, me.params)
     with me.step("PrivateDevs"):
         held = await private_devs(me, key, votes)
     sums = np.zeros((2, len(asked.item)), np.int64)
@@ -109,7 +95,7 @@ async def private_devs(me: Party, key: PaillierKey, votes: Votes) -> Deviations:
         m.holding(m.values - m.values.T + own.num),
         n.holding(n.values + n.values.T + own.card),
     ]
-    num, card = await open_pairs(me, shares)
+    num, card = await open_cells(me, shares, lambda shop: np.triu(pairs_of(shop, len(m.values))))
     me.note("deviations", {"num": num, "card": card})
     return Deviations(num - num.T, card + card.T)
 
@@ -127,8 +113,7 @@ async def private_preds(
 
     async def decrypted() -> Ints:
         reply = await me.receive(peer, Sums)
-        both = (reply.numerators, reply.denominators)
-        return np.array([await me.compute(key.decrypt, part) for part in both], np.int64)
+        return np.array(await me.compute(reply.decrypted, key), np.int64)
 
     if me.name == asker(me):
         await me.send(peer, crossed)  # step 4
@@ -176,6 +161,12 @@ def batches(asked: Queries) -> list[Ints]:
     return groups
 
 
+def pairs_of(shop: int, size: int) -> NDArray[np.bool_]:
+    """The pairs of different items that shop 0 or 1 holds: they are dealt out alternately."""
+    odd = np.arange(size) % 2 == 1
+    return np.asarray(((odd[:, None] ^ odd) == shop) & ~np.eye(size, dtype=bool))
+
+
 def partners(me: Party, holder: str, items: Ints) -> Ints:
     """The items whose pairs with a batch's `items` are dealt to `holder`."""
     return np.arange((items[0] + side(me, holder)) % 2, len(me.params.items), 2)
@@ -183,36 +174,33 @@ def partners(me: Party, holder: str, items: Ints) -> Ints:
 
 @slope_one_published.ideal
 def the_asker_learns_the_predictions(world: World) -> dict[str, list[float]]:
-    votes, asked = filled_in(world), queries(world.params)
-    means = user_means([Statistics.of(own) for own in votes.values()], world.params)
-    return {
-        asker(world): as_ratings(quotients(whole_sums(votes, asked), asked, means), world.params)
-    }
-
-
-@slope_one_published.discloses("user-statistics", to="shop")
-def each_users_count_sum_and_sum_of_squares_at_the_other_shop(world: World, learner: str) -> Any:
-    theirs = Statistics.of(filled_in(world)[other(world, learner)])
-    return [theirs.counts, theirs.sums, theirs.squares]
+    prepared, asked = prepared_in(world), queries(world.params)
+    sums = whole_sums({shop: own.votes for shop, own in prepared.items()}, asked)
+    means = user_means(prepared[asker(world)].statistics, world.params)
+    return {asker(world): as_ratings(quotients(sums, asked, means), world.params)}
 
 
 @slope_one_published.discloses("deviations", to="shop")
 def exact_deviations_and_counts_for_half_of_the_item_pairs(world: World, learner: str) -> Any:
-    return list(held_by(world, learner, filled_in(world)))
+    return list(held_by(world, learner, votes_in(world)))
 
 
 @slope_one_published.discloses("partial-sums", to="shop")
 def sums_of_the_askers_ratings_under_known_weights(world: World, learner: str) -> Any:
     if learner == asker(world):
         return None
-    votes = filled_in(world)
+    votes = votes_in(world)
     held = held_by(world, learner, votes)
     return prediction_sums(held, votes[asker(world)], queries(world.params))
 
 
 @slope_one_published.discloses("numerators-and-denominators", to="shop")
 def both_terms_of_each_prediction(world: World, learner: str) -> Any:
-    return whole_sums(filled_in(world), queries(world.params)) if learner == asker(world) else None
+    return whole_sums(votes_in(world), queries(world.params)) if learner == asker(world) else None
+
+
+def votes_in(world: World) -> dict[str, Votes]:
+    return {shop: own.votes for shop, own in prepared_in(world).items()}
 
 
 def whole_sums(votes: dict[str, Votes], asked: Queries) -> Ints:

@@ -12,7 +12,7 @@ from whosaw_protocols.recommenders import slope_one_published as protocol
 from whosaw_protocols.recommenders._slope_one_attack import profile
 
 SCENARIOS = Path(__file__).parents[2] / "scenarios"
-SMALL = SCENARIOS / "slope-one-small.toml"
+SMALL = SCENARIOS / "slope-one-published.toml"
 DECLARED = {disclosure.name for disclosure in protocol.disclosures}
 
 
@@ -52,8 +52,8 @@ def test_the_attack_recovers_a_profile_from_a_recorded_view():
 
 
 def test_300_queries_give_away_a_movielens_profile(data):
-    world = load_scenario(SCENARIOS / "slope-one-probing.toml").world
-    votes, asked = published.filled_in(world), published.queries(world.params)
+    world = load_scenario(SCENARIOS / "slope-one-published-probing.toml").world
+    votes, asked = published.votes_in(world), published.queries(world.params)
     held = published.held_by(world, "bob", votes)
     sums = published.prediction_sums(held, votes["alice"], asked)
     guesses = profile(held.num[asked.item], held.card[asked.item], sums.T, 400)
