@@ -4,11 +4,8 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
-
-from whosaw.cli import main
 
 SUM = Path(__file__).parents[2] / "scenarios" / "secure-sum.toml"
 
@@ -36,20 +33,6 @@ async def listener(me):
 def length(world):
     return len(world.inputs["al"])
 """
-
-
-@pytest.fixture
-def whosaw(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-
-    def call(*arguments):
-        with pytest.raises(SystemExit) as stop:
-            main([str(argument) for argument in arguments])
-        out, err = capsys.readouterr()
-        assert "Traceback" not in err
-        return SimpleNamespace(status=stop.value.code, out=out, err=err)
-
-    return call
 
 
 def echo(text, top=""):

@@ -172,7 +172,7 @@ def test_files_stand_for_lists(write):
         "columns": {"job": {"file": "jobs.csv"}, "file": {"min": 0, "max": 1}},
         "support": 0.07,
     }
-    params = ScenarioFile(write(SHOPS)).load(params=changes).world.params
+    params = ScenarioFile(write(SHOPS), {"params": changes}).load().world.params
     assert params.users == list(range(1, 11))
     assert params.items == ["007", 7, "rye bread"]
     assert params.queries == [(1, "007"), (2, 7)]

@@ -29,6 +29,7 @@ COMMANDS = (
     "list",
     "draft",
     "sweep",
+    "data",
 )
 
 _HELP = """Run privacy-preserving protocols, and find out what each party learned.

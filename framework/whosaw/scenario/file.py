@@ -68,7 +68,6 @@ class ScenarioFile:
             self._top = parse_settings(_Top, overlay(self._document.data, changes or {}))
             self.deals = self._top.deal is not None
             self.reference, self.patience = self._top.protocol, self._top.patience
-            self.deals = self._top.deal is not None
             self.parties: dict[str, PartyEntry] = {}
             for name, entry in self._top.parties.items():
                 with under("parties", name):

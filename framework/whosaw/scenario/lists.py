@@ -44,7 +44,8 @@ def public_file(name: str, folder: Path) -> Path:
             return place / name
     where = f"nor under {data}" if data else f"and {DATA_FOLDER} is not set"
     cause = (
-        f"{name} is not beside the scenario, {where}; {DATA_FOLDER} names the public data folder"
+        f"{name} is not beside the scenario, {where}; {DATA_FOLDER} names the public data folder, "
+        "which `whosaw data` fills"
     )
     raise BadInput(cause, key=("file",))
 

@@ -1,6 +1,7 @@
 """`whosaw.sweep`."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from whosaw.runtime.folder import create_folder
 from whosaw.runtime.plain import plain
 from whosaw.runtime.workers import cores
 from whosaw.scenario.document import Document
+from whosaw.scenario.reading.text import keeping_sheets
 from whosaw.scenario.settings import LOG
 from whosaw.sweep.plan import Plan, plan_of, plans_of
 from whosaw.sweep.results import Sweep
@@ -41,41 +43,44 @@ def sweep(
     if workers is not None and workers < 1:
         raise BadInput(f"a sweep needs at least one worker, not {workers}")
     document = Document(Path(file))
-    with document.located():
+    with document.located(), keeping_sheets():
         work = Trials(_selected(_plans(document, vary or {}, forced), only))
-    if out is not None:
-        create_folder(Path(out))
-    result = Sweep(work.tables)
-    try:
-        with document.located():
+        result = Sweep(work.tables)
+        with nullcontext() if out is None else _saving(result, Path(out)):
             work.run(workers or cores(), progress)
-    except BaseException:
-        if out is not None and any(table.trials.any() for table in work.tables.values()):
-            result.save(Path(out))
-            LOG.warning("the trials that finished are in %s", out)
-        raise
-    if out is not None:
-        result.save(Path(out))
     return result
+
+
+@contextmanager
+def _saving(result: Sweep, folder: Path) -> Iterator[None]:
+    """Hours of trials are not lost to a failure or an interruption of the last."""
+    create_folder(folder)
+    try:
+        yield
+    except BaseException:
+        if any(table.trials.any() for table in result.tables.values()):
+            result.save(folder)
+            LOG.warning("the trials that finished are in %s", folder)
+        raise
+    result.save(folder)
 
 
 def _plans(
     document: Document, vary: Mapping[str, Sequence[Any]], forced: Mapping[str, Any]
 ) -> list[Plan]:
+    file = document.file
     if "tables" in document.data or "protocol" not in document.data:
         if vary:
             raise BadInput("a sweep file says itself what varies; `vary` goes with a scenario")
-        return plans_of(document.data, forced, document.file.parent)
+        return plans_of(document.data, forced, file.parent)
     if "measure" not in forced:
         raise BadInput("this is a scenario, so say what to `measure`, such as mae or bytes")
     lists = [
         (key, plain(list(values) if isinstance(values, range) else values))
         for key, values in vary.items()
     ]
-    table = {"scenario": document.file.name, "down": dict(lists[:-1]), "across": dict(lists[-1:])}
-    return [
-        plan_of("sweep", {**table, "title": document.file.stem, **forced}, document.file.parent)
-    ]
+    table = {"scenario": file.name, "down": dict(lists[:-1]), "across": dict(lists[-1:])}
+    return [plan_of("sweep", {**table, "title": file.stem, **forced}, file.parent)]
 
 
 def _selected(plans: list[Plan], only: Collection[str] | None) -> list[Plan]:

@@ -4,6 +4,8 @@ import codecs
 import csv
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import islice
 from pathlib import Path
 
@@ -19,6 +21,8 @@ ENCODING_FIX = ', or give its `encoding`, such as "cp1252" or "utf-16"'
 _SEPARATORS = ",;\t|"
 _SAMPLE_LINES, _SAMPLE_SIZE = 100, 50_000
 _UNIT = "\x1f"  # stands in for a separator of several characters, which `csv` does not take
+
+_kept: ContextVar[dict[str, Sheet]] = ContextVar("kept")
 
 
 def read_text(file: Path, encoding: str = "utf-8", *, most: int = MAX_FILE, fix: str = "") -> str:
@@ -40,8 +44,25 @@ def read_text(file: Path, encoding: str = "utf-8", *, most: int = MAX_FILE, fix:
     return text
 
 
+@contextmanager
+def keeping_sheets() -> Iterator[None]:
+    """Split each file only once in this block, for work that loads a scenario many times."""
+    token = _kept.set({})
+    try:
+        yield
+    finally:
+        _kept.reset(token)
+
+
 def read_sheet(file: Path, options: ReadOptions, *, spaces: bool = True) -> Sheet:
     """One row for each line, blank ones too. `spaces` says whether they might separate cells."""
+    sheets, key = _kept.get({}), repr((file, options, spaces))
+    if key not in sheets:
+        sheets[key] = _split_file(file, options, spaces)
+    return sheets[key]
+
+
+def _split_file(file: Path, options: ReadOptions, spaces: bool) -> Sheet:
     lines = read_text(file, options.encoding, fix=ENCODING_FIX).removesuffix("\n").split("\n")
     numbers = np.arange(len(lines))[options.skip :] + 1
     del lines[: options.skip]
