@@ -22,6 +22,7 @@ class Trial:
     def __init__(self, scenario: Scenario, seed: int, *, real: bool) -> None:
         self.scenario, self._seed, self._real = scenario, seed, real
         self._world = with_coins(scenario.world, fixed_seed(seed))
+        self._outputs: Mapping[str, Any] = {}
 
     def measure(self, name: str, party: str | None) -> float:
         if own := self.scenario.protocol.measures.get(name):
@@ -36,13 +37,13 @@ class Trial:
     def _run(self) -> Run:
         return run(self.scenario, seed=self._seed, digests_only=True)
 
-    @cached_property
-    def _outputs(self) -> Mapping[str, Any]:
-        return self._run.outputs if self._real else self.scenario.protocol.expected(self._world)
-
     def _output(self, party: str | None) -> Any:
         if party is not None and party not in self._world.roles:
             raise BadInput(unknown("party", party, self._world.roles))
+        protocol = self.scenario.protocol
+        self._outputs = self._outputs or (
+            self._run.outputs if self._real else protocol.expected(self._world)
+        )
         found = [
             (names[0], value)
             for names, value in by_value(self._outputs)

@@ -1,7 +1,7 @@
 """Runs the trials that a sweep's tables need: each once, however many tables share it."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -109,7 +109,7 @@ class Trials:
 
 
 @contextmanager
-def _notes(wanted: Any) -> Iterator[None]:
+def _notes(wanted: Callable[[logging.LogRecord], bool]) -> Iterator[None]:
     """A reader's notes on a data file would otherwise be repeated for every trial."""
     LOG.addFilter(wanted)
     try:
