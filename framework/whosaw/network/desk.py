@@ -103,10 +103,10 @@ class Desk:
             earlier = msgspec.json.decode(file.read_bytes(), type=dict[str, str])
             changed = differences(terms, earlier, "in the run that was begun")
         if self.begun and changed:
-            raise BadInput(f"cannot resume: {changed}", file=self.folder)
-        if not self.begun:  # nothing was sent or read, so nothing depends on an earlier seed
-            self.secret.unlink(missing_ok=True)
-            self.transcript.unlink(missing_ok=True)
+            raise BadInput(
+                f"cannot resume: {changed}. To start again, give a new --out", file=self.folder
+            )
+        if not self.begun:
             for stale in list(self.post.iterdir()) if changed else ():
                 stale.unlink()
             spool.save(file, msgspec.json.encode(terms))
@@ -119,16 +119,17 @@ class Desk:
         spool.sync(self.post, self.folder)
         return Transcript(self.transcript) if self.begun else None
 
+    def marks(self, peer: str) -> tuple[Marks, Bookmark]:
+        with closing(Spool.inbox(self.post, peer)) as inbox, suppress(Malformed):
+            if (marks := inbox.recall(Marks)).stored <= inbox.length:
+                return marks, inbox.recall(Bookmark)
+        raise VerificationFailed(f"{self.post / peer}.in is damaged")
+
     def _trim(self, peer: str) -> None:
         """Drop what a power cut could have garbled. Never acknowledged, it comes again."""
+        marks, bookmark = self.marks(peer)
         with closing(Spool.inbox(self.post, peer)) as inbox:
-            try:
-                length = max(inbox.recall(Marks).stored, inbox.recall(Bookmark).offset)
-            except Malformed:
-                length = None
-            if length is None or inbox.recall(Marks).stored > inbox.length:
-                raise VerificationFailed(f"{self.post / peer}.in is damaged")
-            inbox.truncate(length)
+            inbox.truncate(max(marks.stored, bookmark.offset))
         with closing(Spool.outbox(self.post, peer)) as outbox:
             outbox.truncate(0)
 

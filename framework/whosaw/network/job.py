@@ -1,6 +1,7 @@
 """What one party needs in order to take part, and the terms that all parties must share."""
 
 import socket
+from collections.abc import Set
 from dataclasses import dataclass
 from hashlib import sha256
 from importlib.metadata import version
@@ -76,12 +77,18 @@ class Job:
     def terms(self) -> dict[str, str]:
         """All that the parties must agree on, each item short enough to show where it differs."""
         setting, policy = self.scenario.setting, self.scenario.policy
+        params = {
+            name: sorted(value, key=repr)  # a set has another order in each process
+            if isinstance(getattr(self.scenario.world.params, name, None), Set)
+            else value
+            for name, value in setting.params.items()
+        }
         terms = {
             "the protocol": _shown(self.scenario.protocol.name),
             "whosaw's version": version("whosaw"),
             "the fingerprint of the protocol's code": fingerprint(self.scenario.protocol)[:32],
             "the list of parties": _shown(list(setting.roles)),
-            **{f"parameter {name}": _shown(value) for name, value in setting.params.items()},
+            **{f"parameter {name}": _shown(value) for name, value in params.items()},
             "privacy.accept": _shown(sorted(set(policy.accept))),
             "privacy.coalitions": _shown(sorted(map(sorted, policy.coalitions))),
         }

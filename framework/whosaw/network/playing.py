@@ -44,7 +44,7 @@ class Player:
     def __init__(self, name: str, line: Line[FromCourier]) -> None:
         self._name, self._line = name, line
         self._early: dict[str, Arrived] = {}
-        self._finished = False
+        self._finished, self._stirred = False, 0.0
         self._output: Any = None
         self._waits: list[str] = []
 
@@ -117,6 +117,7 @@ class Player:
                 stop.error.args = ("\n  ".join((str(stop.error), *waits)),)
                 raise
             if isinstance(report, Arrived):
+                self._stirred = trio.current_time()
                 transport.collect(report)
                 self._settle(transport, all_)
 
@@ -131,7 +132,7 @@ class Player:
         self, actor: Actor, transport: Postal, own: trio.Nursery, all_: trio.Nursery, leave: bool
     ) -> None:
         """Say when only a message could move this party, which is half of finding a deadlock."""
-        told, since = None, trio.current_time()
+        told = None
         while True:
             await trio.sleep(_POLL_SECONDS)
             await wait_all_tasks_blocked()
@@ -140,8 +141,8 @@ class Player:
             self._check_replayed(transport)
             if (idle := Idle(self._finished, transport.balance())) != told:
                 self.order(told := idle)
-                since = trio.current_time()
-            elif leave and trio.current_time() - since >= QUIET_SECONDS:
+                self._stirred = trio.current_time()
+            elif leave and trio.current_time() - self._stirred >= QUIET_SECONDS:
                 others = f"{self._name} waits for {' and '.join(transport.unfinished())} to finish"
                 self._waits = list(stalls.waits([actor], set(), own)) or [others]
                 all_.cancel_scope.cancel()

@@ -7,6 +7,11 @@ from whosaw.network.signals import Member
 Members = Mapping[str, Member]
 """In the scenario's order."""
 
+BEHIND = (
+    "{peer} knows of events that this party's log lacks, as after restoring a backup. To go on "
+    "could reuse randomness: start on the latest folder, or start every party on a new one"
+)
+
 _MOST_DIFFERENCES = 8
 
 

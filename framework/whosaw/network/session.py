@@ -23,9 +23,8 @@ from whosaw.network.line import Line
 from whosaw.network.logbook import Logbook, Past
 from whosaw.network.playing import Player, Stopped
 from whosaw.network.receipts import Receipt, read_receipt
-from whosaw.network.roster import peers_of
+from whosaw.network.roster import BEHIND, peers_of
 from whosaw.network.signals import Brief, Finish, FromCourier, Leave, Stop
-from whosaw.network.spool import Marks, Spool
 from whosaw.network.transport import Postal
 from whosaw.runtime.actor import Actor, Progress, Seeds
 from whosaw.runtime.errors import BadInput, RunFailed, VerificationFailed, WhosawError
@@ -81,7 +80,9 @@ def _courier(session: "_Session", lock: int) -> Iterator[Line[FromCourier]]:
         listener = session.job.listener()
         shared = [lock, stack.enter_context(listener).fileno()] if listener else [lock]
         command = [sys.executable, "-P", "-m", "whosaw.network.courier"]
-        process = stack.enter_context(subprocess.Popen(command, stdin=theirs, pass_fds=shared))
+        process = stack.enter_context(
+            subprocess.Popen(command, stdin=theirs.fileno(), pass_fds=shared)
+        )
         stack.callback(process.kill)
         theirs.close()
         line: Line[FromCourier] = Line(ours, FromCourier)
@@ -104,15 +105,32 @@ class _Session:
         self._started, self._seed = time.perf_counter(), os.urandom(32)
         self._past, self._terms = Past(self._seed), job.terms()
         self._ended: Transcript | None = None
+        self._issued: dict[str, int] = {}
+        self._had_closed = False
 
     def prepare(self) -> None:
         """Take up an earlier start's seed and input, whatever the party has been given now."""
-        job, desk = self.job, self.desk
-        if (transcript := desk.prepare(job, self._terms)) is None:
-            return
-        if desk.receipt.exists() and _finished(transcript):
+        transcript = self.desk.prepare(self.job, self._terms)
+        marks = {peer: self.desk.marks(peer) for peer in self._peers}
+        self._had_closed = any(sent.mine for sent, _ in marks.values())
+        if transcript and self.desk.receipt.exists() and _finished(transcript):
             self._ended = transcript
+            self._issued = {
+                peer: sent.mine.length for peer, (sent, _) in marks.items() if sent.mine
+            }
             return
+        if transcript:
+            self._resume(transcript)
+        self._issued = {peer: self._past.tip(peer).length for peer in self._peers}
+        for peer, (sent, read) in marks.items():  # it may be offline, and unable to object
+            if (
+                sent.acknowledged > self._issued[peer]
+                or read.offset > self._past.heard[peer].length
+            ):
+                raise VerificationFailed(BEHIND.format(peer=peer))
+
+    def _resume(self, transcript: Transcript) -> None:
+        job, desk = self.job, self.desk
         if transcript.header.digests_only:
             raise BadInput("it holds digests only, so it cannot be resumed", file=desk.transcript)
         if transcript.header.fixed_seed:
@@ -136,33 +154,30 @@ class _Session:
             key=str(job.key),
             transcript=None if job.scenario.digests_only else str(self.desk.transcript),
             listener=listener,
-            issued={peer: self._issued(peer) for peer in self._peers},
+            issued=self._issued,
             known={peer: tip.length for peer, tip in past.heard.items()},
         )
-
-    def _issued(self, peer: str) -> int:
-        if self._ended is None:
-            return self._past.tip(peer).length
-        with closing(Spool.inbox(self.desk.post, peer)) as inbox:
-            ending = inbox.recall(Marks).mine
-        return ending.length if ending else 0
 
     async def run(self, player: Player) -> tuple[Part, bool]:
         """The party's part, and whether its peers are known to need nothing more of it."""
         part = self._saved(self._ended) if self._ended else await self._play(player)
         if not part.finished:
             return part, False
-        self.desk.forget(keep_secret=self.job.keep_secret)
+        name, heard = self.job.name, True
         try:
             await player.end(Finish())
         except Stopped as stop:
+            # A peer may have died before it heard of this party's end, or have heard and gone while
+            # this party was down. Only in the second case would waiting again be in vain.
+            if not self._had_closed:
+                text = f"{stop.error}, which has yet to hear of the end; {name}'s output is saved"
+                raise RunFailed(text, party=stop.error.party) from None
             LOG.warning(
-                "the run is complete, but %s. If a peer still waits, start %s again",
-                stop.error,
-                self.job.name,
+                "%s. The run is complete; if a peer still waits, start %s again", stop.error, name
             )
-            return part, False
-        return part, True
+            heard = False
+        self.desk.forget(keep_secret=self.job.keep_secret)
+        return part, heard
 
     async def _play(self, player: Player) -> Part:
         job, scenario, logbook = self.job, self.job.scenario, None
@@ -216,6 +231,9 @@ class _Session:
         header = Header(
             VERSION, run, job.name, scenario.setting, code, scenario.digests_only, False
         )
+        if not desk.begun:  # nothing was sent or read, so nothing depends on an earlier seed
+            desk.secret.unlink(missing_ok=True)
+            desk.transcript.unlink(missing_ok=True)
         held = dump_input(scenario.protocol, scenario.world, job.name)
         logbook = Logbook(
             desk.folder, header, self._seed, held, self._past, strict=not job.experiment

@@ -14,6 +14,7 @@ Offset = Annotated[int, msgspec.Meta(ge=0, le=1 << 62)]
 Digest = Annotated[bytes, msgspec.Meta(min_length=32, max_length=32)]
 Name = Annotated[str, msgspec.Meta(max_length=100)]
 Text = Annotated[str, msgspec.Meta(max_length=200)]
+Outcome = Literal["done", "refused", "behind", "deadlock", "stopped"]
 RunId = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{32}\Z")]
 
 
@@ -149,7 +150,7 @@ class Note(Signal):
 
 
 class Ended(Signal):
-    outcome: Literal["done", "unheard", "refused", "behind", "deadlock", "stopped"]
+    outcome: Outcome
     text: str = ""
     party: str | None = None
 

@@ -8,7 +8,7 @@ import trio
 from whosaw.network.courier.link import Link
 from whosaw.network.courier.tls import Credentials, connect, trouble
 from whosaw.network.line import Line
-from whosaw.network.roster import differences
+from whosaw.network.roster import BEHIND, differences
 from whosaw.network.signals import VERSION, FromPeer, Hello, Malformed, Position, Stop
 
 if TYPE_CHECKING:
@@ -137,15 +137,10 @@ class Door:
             self._disagree(
                 link,
                 f"it is in run {theirs.run[:8]} and this party in run {mine.run[:8]}. To resume, "
-                "start each party on its own folder; to start again, give each a new one",
+                "start each party on its own folder; to start again, give each a new --out",
             )
         if _lacks(link.position(mine.run), theirs):
-            text = (
-                f"{link.peer} knows of events that this party's log lacks, as after restoring a "
-                "backup. To go on could reuse randomness: start on the latest folder, or start "
-                "every party on a new one"
-            )
-            office.stop("behind", text)
+            office.stop("behind", BEHIND.format(peer=link.peer))
             raise TurnedAway("it knows of events that this party's log lacks")
         if _lacks(theirs, mine):
             raise TurnedAway("its log lacks events that this party knows of")
@@ -153,8 +148,8 @@ class Door:
 
     def _disagree(self, link: Link, cause: str) -> None:
         """Before the start both sides give up. A latecomer cannot end a run that is under way."""
-        link.told = True
         if link in self._office.awaited():
+            link.told = True
             text = f"{link.peer} does not run the same job: {cause}"
             self._office.stop("refused", text, link.peer, Stop("differs", link.peer), linger=True)
             raise ConnectionError(cause)

@@ -6,7 +6,6 @@ import time
 from functools import reduce
 from operator import xor
 from pathlib import Path
-from typing import Any
 
 import psutil
 import trio
@@ -28,6 +27,7 @@ from whosaw.network.signals import (
     Idle,
     Leave,
     Note,
+    Outcome,
     Posted,
     Signal,
     Stop,
@@ -100,7 +100,7 @@ class Office:
 
     def stop(
         self,
-        outcome: Any,
+        outcome: Outcome,
         text: str = "",
         party: str | None = None,
         tell: Stop | None = None,
@@ -108,14 +108,16 @@ class Office:
         linger: bool = False,
     ) -> None:
         """End, having told the peers that are connected; with `linger`, also those on their way."""
-        if self._ended is None:
+        if self._ended and outcome == "refused" and self._ended.outcome == "stopped":
+            self._ended = Ended(outcome, text, party)  # what was hearsay can now be named
+        elif self._ended is None:
             self._ended, self._linger = Ended(outcome, text, party), linger
             for link in self.links.values():
                 if tell:
                     link.announce(tell)
                 else:
                     link.told = True
-            self.news.ring()
+        self.news.ring()
 
     async def _keep_links(self) -> None:
         brief, links = self.brief, self.links.values()
@@ -140,8 +142,8 @@ class Office:
         for link in links:
             if stop := link.stopped:
                 text = _CAUSES[stop.reason].format(peer=link.peer, party=stop.party)
-                outcome = "deadlock" if stop.reason == "deadlock" else "stopped"
-                self.stop(outcome, text, stop.party, stop)
+                outcome: Outcome = "deadlock" if stop.reason == "deadlock" else "stopped"
+                self.stop(outcome, text, stop.party, stop, linger=stop.reason == "differs")
         if not (self._agreed or self._ended) and self.run and all(k.met for k in self.awaited()):
             self._agreed = True
             self._tell(Agreed(self.run))
@@ -194,7 +196,7 @@ class Office:
         peer, names = silent[0].peer, " or ".join(map(_whereabouts, silent))
         text = f"heard nothing for {self.brief.patience:g} s from {names}"
         if isinstance(self._goal, Finish):
-            self.stop("unheard", text, peer)
+            self.stop("stopped", text, peer)
         else:
             self.stop("stopped", text, peer, Stop("silent", peer))
 

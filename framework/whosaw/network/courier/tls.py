@@ -50,7 +50,7 @@ def trouble(error: BaseException) -> str:
     ):
         error = inner
     if isinstance(error, ssl.SSLCertVerificationError):
-        return "its certificate is not in this scenario"
+        return f"its certificate is not trusted here: {error.verify_message}"
     if isinstance(error, ssl.SSLError):
         if "UNKNOWN_CA" in str(error.reason):
             return "its scenario does not have this party's certificate"
