@@ -69,7 +69,8 @@ class RsaPublicKey(WireType, name="rsa-key"):
         """How many values go in one ciphertext."""
         if padding not in ("oaep", "textbook"):
             raise ValueError(f'the padding is "oaep" or "textbook", not {padding!r}')
-        if not 0 < width <= (room := self.size - _OVERHEAD):
+        room = self.size - _OVERHEAD
+        if not 0 < width <= room:
             raise ValueError(f"this key takes values of 1 to {room} bytes, not {width}")
         return room // width if padding == "oaep" else 1
 

@@ -13,10 +13,12 @@ from typing import Any
 import numpy as np
 
 from whosaw import TableRows, View
-from whosaw_protocols.classifiers._job import ClassifierParams, Floats, Rows, TrainingRows
+from whosaw_protocols.classifiers._job import ClassifierParams, Floats, Rows, TrainingRows, the
 from whosaw_protocols.classifiers._local import LocalModel, from_scores
 
 Facts = dict[Hashable, float | None]
+
+_MOST_UNKNOWNS = 2_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,10 +54,12 @@ class ModelledRows(TrainingRows):
 def fit_the_sites_models(view: View) -> dict[str, Facts]:
     """Each site's means, variances and frequency ratios, as far as the queries fix them."""
     params, guesses = view.params, dict[str, Facts]()
-    if view.world.parties("master")[0] not in view.parties:
+    queries = next(view.messages(type="Queries"), None)
+    if queries is None or the("master", view.world) not in view.parties:
         return {}
-    for queries in view.messages(type="Queries"):
-        asked = Rows(queries.fields["numbers"], queries.fields["places"])
+    asked = Rows(queries.fields["numbers"], queries.fields["places"])
+    if sum(params.sizes) + 3 * len(params.numeric) > _MOST_UNKNOWNS:
+        return {}
     for reply in view.messages(type="LocalResults"):
         if reply.sender in view.parties:
             continue
@@ -81,18 +85,20 @@ def _solved(rows: Rows, scores: Floats, params: ClassifierParams) -> tuple[Float
     left, strengths, right = left[:, firm], strengths[firm], right[firm]
     coefficients = right.T @ (left.T @ scores / strengths) / norms
 
-    def fixed(*signed: tuple[int, Any]) -> Floats:
+    def fixed(questions: Floats) -> Floats:
         """Sums of coefficients. The equations fix those that lie in their row space."""
-        length = sum(norms[at] ** -2 for _, at in signed)
-        inside = (sum(sign * right[:, at] / norms[at] for sign, at in signed) ** 2).sum(0)  # type: ignore[union-attr]
-        value = sum(sign * coefficients[at] for sign, at in signed)
-        return np.where(inside > length * (1 - 1e-9), value, np.nan)
+        scaled = questions / norms
+        outside = np.linalg.norm(scaled - scaled @ right.T @ right, axis=1)
+        answers = questions @ coefficients
+        return np.where(outside < 1e-6 * np.linalg.norm(scaled, axis=1), answers, np.nan)
 
+    each = np.eye(len(norms))
     later = np.setdiff1d(np.arange(categories), np.cumsum([0, *params.sizes]))
     linear = categories + np.arange(x.shape[1])
     with np.errstate(all="ignore"):
-        variances = -0.5 / fixed((1, linear + x.shape[1]))
-        return fixed((1, linear)) * variances, variances, np.exp(fixed((1, later), (-1, later - 1)))
+        variances = -0.5 / fixed(each[linear + x.shape[1]])
+        means = fixed(each[linear]) * variances
+        return means, variances, np.exp(fixed(each[later] - each[later - 1]))
 
 
 def _facts(

@@ -143,13 +143,15 @@ async def log_densities(me: Party, pooled: Statistics[Shared]) -> list[Shared]:
     """The coefficients of 1, x and x². All are 0 where a class has no number in a column."""
     n, sums = pooled.numbered, pooled.sums
 
-    async def variances() -> Shared:
+    async def means() -> Shared:
+        return await sums.divide(n, fraction=NUMBER, clip=(0, 1))
+
+    async def sharpnesses() -> Shared:
         spread = await (n * pooled.squares) - await (sums * sums)
         spread = spread.assume(0, spread.bounds[1]) + LEAST_SPREAD
         return await (await (n * n)).divide(2 * spread, fraction=WEIGHT, clip=(0, SHARPEST))
 
-    means = partial(sums.divide, n, fraction=NUMBER, clip=(0, 1))
-    mean, sharpness = (await me.concurrently({"means": means, "variances": variances})).values()
+    mean, sharpness = (await me.concurrently({"means": means, "variances": sharpnesses})).values()
     peak = await (sharpness * INVERSE_PI).log(fraction=WEIGHT) * 0.5
     slope = await (sharpness * mean)
     constant = peak - await (slope * mean)

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from whosaw import Listing, Params, Party, Table, TableRows, World
 
-Floats, Ints = NDArray[np.float64], NDArray[np.int64]
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
 Label = int | str | bool
 
 MAX_ROWS, MAX_COLUMNS, MAX_MODEL = 100_000_000, 4_000, 2_000_000

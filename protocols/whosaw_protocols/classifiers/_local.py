@@ -1,10 +1,11 @@
 """The classifiers that one site runs on its own rows in the published protocols."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 from msgspec import Meta
+from numpy.typing import NDArray
 
 from whosaw import TableRows
 from whosaw_protocols.classifiers._job import (
@@ -105,26 +106,30 @@ def local_neighbours(table: TableRows, asked: Rows, params: NeighbourParams) -> 
     if not len(table):
         return Verdicts([0] * asked.size, [0] * asked.size)
     own, verdicts = Rows.of(table, params), Verdicts([], [])
-    for batch in asked.batches(max(1, _PAIRS_A_BATCH // len(table))):
-        distances = squared_distances(batch, own)
+    for distances in squared_distances(asked, own, params):
         verdicts.scores.extend(as_scores(-distances.min(1)))
         voters = table.labels[nearest(distances, min(params.neighbours, len(table)))]
         votes = (voters[:, :, None] == voters[:, None, :]).sum(2)
-        verdicts.labels.extend(voters[np.arange(batch.size), votes.argmax(1)].tolist())
+        verdicts.labels.extend(voters[np.arange(len(votes)), votes.argmax(1)].tolist())
     return verdicts
 
 
-def squared_distances(asked: Rows, own: Rows) -> Floats:
-    """Categories that differ are 1 apart, and so is a gap from anything."""
-    (a, has_a), (b, has_b) = (
-        (np.rint(np.nan_to_num(x) * _GRID) / _GRID, ~np.isnan(x))
-        for x in (asked.numbers, own.numbers)
-    )
-    distances: Floats = np.hstack([a * a - has_a, -2 * a, has_a]) @ np.hstack([has_b, b, b * b]).T
-    apart = np.full(distances.shape, a.shape[1], np.int16)
-    for mine, theirs in zip(asked.places.T, own.places.T, strict=True):
-        apart += np.where(mine < 0, -2, mine)[:, None] != theirs
-    return distances + apart
+def squared_distances(asked: Rows, own: Rows, params: ClassifierParams) -> Iterator[Floats]:
+    """Some queries at a time. Categories that differ are 1 apart, as is a gap from anything."""
+
+    def on_grid(numbers: Floats) -> tuple[Floats, NDArray[np.bool_]]:
+        return np.rint(np.nan_to_num(numbers) * _GRID) / _GRID, ~np.isnan(numbers)
+
+    y, has_y = on_grid(own.numbers)
+    narrow = np.min_scalar_type(-max(params.sizes, default=1))
+    right, their_places = np.hstack([has_y, y, y * y]).T, own.places.T.astype(narrow, order="C")
+    for batch in asked.batches(max(1, _PAIRS_A_BATCH // own.size)):
+        x, has_x = on_grid(batch.numbers)
+        apart = np.full((batch.size, own.size), x.shape[1], np.int16)
+        places = np.where(batch.places < 0, -2, batch.places).astype(narrow)
+        for mine, theirs in zip(places.T, their_places, strict=True):
+            apart += mine[:, None] != theirs
+        yield np.hstack([x * x - has_x, -2 * x, has_x]) @ right + apart
 
 
 def nearest(distances: Floats, count: int) -> Ints:

@@ -111,7 +111,8 @@ def parted(tallies: NDArray[Any], params: ClassifierParams) -> Iterable[tuple[ND
 
 
 def pooled_tally(world: World) -> NDArray[Any]:
-    return np.sum([tally(world.inputs[site], world.params) for site in world.parties("site")], 0)
+    first, *rest = (tally(world.inputs[site], world.params) for site in world.parties("site"))
+    return sum(rest, first)
 
 
 def column_of_category(params: ClassifierParams) -> Ints:

@@ -178,7 +178,7 @@ def published(
         return [classifier(world.inputs[s], rows, world.params) for s in world.parties("site")]
 
     @protocol.ideal
-    def the_querier_learns_the_surest_sites_labels(world: World) -> dict[str, list[Label]]:
+    def the_querier_learns_the_labels_with_the_top_scores(world: World) -> dict[str, list[Label]]:
         by_query = zip(*(zip(*v, strict=True) for v in local_verdicts(world)), strict=True)
         labels = (max(answers, key=lambda answer: answer[0])[1] for answers in by_query)
         return {the("querier", world): named(labels, world.params)}
@@ -188,11 +188,13 @@ def published(
         return asked(world)
 
     @protocol.discloses("local-results", to="master")
-    def each_sites_top_score_and_label_for_every_query(world: World) -> Any:
+    def local_results(world: World) -> Any:
+        """each site's top score and label for every query"""
         return local_verdicts(world)
 
     @protocol.discloses("local-labels", to="network", when=lambda p: p.padding == "textbook")
-    def each_sites_label_for_every_query_where_links_can_be_read(world: World) -> Any:
+    def local_labels(world: World) -> Any:
+        """each site's label for every query, to whoever can read the links"""
         return [verdicts.labels for verdicts in local_verdicts(world)]
 
     return protocol
