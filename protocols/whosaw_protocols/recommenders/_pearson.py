@@ -37,7 +37,7 @@ class Centred(NamedTuple):
 class Limits(NamedTuple):
     """Public bounds on sizes. An item that both shops hold counts twice."""
 
-    count: int
+    clone: int
     vote: int
     dot: int
     unit: int
@@ -73,7 +73,7 @@ def weights(dots: NDArray[Any], statistics: Statistics, limits: Limits) -> Ints:
 
 def prediction_sums(weights: Ints, centred: Centred, asked: Queries, limits: Limits) -> Ints:
     """A row of numerators above a row of denominators."""
-    sums = np.zeros((2, len(asked.user)), wide_enough(limits.total))
+    sums: Ints = np.zeros((2, len(asked.user)), wide_enough(limits.total))
     by_item = np.stack([centred.votes.T, centred.clone.T], axis=1)
     for at, (a, q) in enumerate(zip(*asked, strict=True)):
         sums[:, at] = by_item[q] @ weights[a].astype(sums.dtype, copy=False)

@@ -4,6 +4,7 @@ The same parties learn the same values as in the thesis, which is much more than
 This is for study and audit, not for deployment.
 """
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,16 @@ from numpy.typing import NDArray
 from whosaw import Message, Party, RatingTable, World
 from whosaw.primitives import Encrypted, PaillierKey, paillier_key
 from whosaw_protocols.recommenders._arithmetic import wide_enough
-from whosaw_protocols.recommenders._job import Ints, Queries, asker, other, queries, ratings, side
+from whosaw_protocols.recommenders._job import (
+    Ints,
+    Queries,
+    asker,
+    other,
+    queries,
+    ratings,
+    side,
+    small_worlds,
+)
 from whosaw_protocols.recommenders._pearson import (
     Centred,
     Limits,
@@ -117,7 +127,7 @@ async def ask(me: Party, key: PaillierKey, held: Ints, centred: Centred, asked: 
         return Operands(
             encrypted(held[users, mine].T, 0, limits.weight),
             encrypted(centred.votes[theirs, items], -limits.vote, limits.vote),
-            encrypted(centred.clone[theirs, items], 0, limits.count),
+            encrypted(centred.clone[theirs, items], 0, limits.clone),
         )
 
     await me.send(peer, await me.compute(operands))  # steps 4 and 5
@@ -182,6 +192,25 @@ def both_terms_of_each_prediction(world: World, learner: str) -> Any:
     if learner != asker(world):
         return None
     return whole_sums(*pooled_in(world), queries(world.params), Limits.of(world.params))
+
+
+@pearson_published.worlds
+def small_worlds_and_pairs_who_agree(like: World) -> Any:
+    """Two users agree, and only the shop that does not ask is given their similarity.
+
+    Moving one of their ratings changes it, and perhaps no prediction: an audit's twins.
+    """
+    from hypothesis import strategies as st
+
+    def agreeing(world: World, swap: int) -> World:
+        (low, high), asking = world.params.scale[::swap], asker(world)
+        a, u = [1, 2, 3, 4][neighbours(1 - side(world, asking), 4)]
+        table = [(a, 1, high), (a, 2, low), (u, 1, high), (u, 2, low), (u, 3, high)]
+        resized = world.with_params(users=[1, 2, 3, 4], items=[1, 2, 3, 4], queries=[(a, 3)])
+        return resized.with_inputs({asking: [], other(world, asking): table})
+
+    typed = replace(like, params=like.params or PearsonParams(users=[], items=[], queries=[]))
+    return small_worlds(like) | st.builds(agreeing, st.just(typed), st.sampled_from([1, -1]))
 
 
 def pooled_in(world: World) -> tuple[Centred, Statistics]:

@@ -2,12 +2,10 @@
 
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from whosaw import Party, Protocol, RatingTable, World
 from whosaw.primitives import PaillierKey
 from whosaw_protocols.recommenders._draft import draft_recommender
-from whosaw_protocols.recommenders._job import other, small_worlds
+from whosaw_protocols.recommenders._job import other
 from whosaw_protocols.recommenders._overlaps import (
     halves,
     match_and_remove,
@@ -60,7 +58,6 @@ def prepared_in(world: World) -> dict[str, Prepared]:
 def published(name: str, params: type[PublishedParams], summary: str) -> Protocol:
     """A protocol with all that follows from calling `prepare`."""
     protocol = Protocol(name, params=params, summary=summary)
-    protocol.worlds(small_worlds)
     protocol.drafts(draft_recommender)
     protocol.measure(overlaps)
     protocol.measure(lone_votes)
@@ -92,7 +89,7 @@ def how_many_ratings_each_shop_has_in_each_half(world: World) -> Any:
 def overlaps(world: World) -> float:
     """Table 3.1: of the cells with a vote at either shop, the percentage with one at both."""
     first, second = (votes.rated for votes in filled_in(world).values())
-    return float(100 * np.count_nonzero(first & second) / max(1, np.count_nonzero(first | second)))
+    return 100 * int((first & second).sum()) / max(1, int((first | second).sum()))
 
 
 def lone_votes(world: World) -> float:

@@ -11,7 +11,16 @@ from numpy.typing import NDArray
 
 from whosaw import Message, Party, RatingTable, World
 from whosaw.primitives import Encrypted, PaillierKey, paillier_key
-from whosaw_protocols.recommenders._job import Ints, Queries, asker, other, queries, ratings, side
+from whosaw_protocols.recommenders._job import (
+    Ints,
+    Queries,
+    asker,
+    other,
+    queries,
+    ratings,
+    side,
+    small_worlds,
+)
 from whosaw_protocols.recommenders._preprocessing import (
     PublishedParams,
     Votes,
@@ -43,6 +52,7 @@ slope_one_published = published(
     SlopeOneParams,
     "Two shops' Slope One predictions as Memiş (2016) computes them, leaks included",
 )
+slope_one_published.worlds(small_worlds)
 slope_one_published.attack(solve_partial_sums)
 
 R, C = 0, 1  # a shop's factors: its ratings, and their binary clone
