@@ -177,3 +177,29 @@ def test_a_short_mask_from_a_shared_seed_is_found():
 
     assert [finding.kind for finding in bobs(masked(36)).findings] == ["short-mask"]
     assert bobs(masked(57)).verdict == "nothing-found"
+
+
+def test_about_blames_a_leak_of_another_party_only_where_the_outputs_tie_the_two():
+    def protocol(output):
+        three = Protocol("three")
+        three.ideal(lambda world: {"bob": output(world.inputs["ann"], world.inputs["cy"])})
+
+        @three.role("ann", holds=VALUE)
+        async def ann(me, value):
+            await me.send("cy", Note(value))
+
+        @three.role("cy", holds=VALUE)
+        async def cy(me, value):
+            await me.send(
+                "bob", Note([output((await me.receive("ann", Note)).value, value), value])
+            )
+
+        @three.role("bob")
+        async def bob(me):
+            return (await me.receive("cy", Note)).value[0]
+
+        return three
+
+    assert bobs(protocol(lambda ann, cy: ann % 2), about="ann").verdict == "nothing-found"
+    [finding] = bobs(protocol(lambda ann, cy: ann + cy), about="ann").findings
+    assert finding.about == ["ann", "cy"]

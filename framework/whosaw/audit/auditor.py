@@ -14,7 +14,7 @@ from whosaw.audit.exposure import Scan, exposure, exposure_by_senders, scan
 from whosaw.audit.faults import faults_in_run
 from whosaw.audit.observers import Observer
 from whosaw.audit.outlines import outlines
-from whosaw.audit.reconstruct import reconstruct
+from whosaw.audit.reconstruct import Attacks
 from whosaw.audit.recorded import Recording
 from whosaw.audit.replayer import Replayer
 from whosaw.audit.results import Audit, ObserverReport, overall, smallest_leaking
@@ -197,10 +197,11 @@ class Auditor:
             )
         if report.findings:
             report.verdict, report.reason = "leak", ""
-            attack = partial(
-                reconstruct, self.protocol, recording, self._sizes, observer, reveal=self.reveal
-            )
-            report.reconstructions = [r for r in blocking(attack) if self.about in (None, r.about)]
+        attacks = Attacks(self.protocol, recording, observer, reveal=self.reveal)
+        # A shipped attack may also show what the outputs themselves give away.
+        scores = attacks.shipped()
+        scores += blocking(partial(attacks.generic, self._sizes)) if report.findings else []
+        report.reconstructions = [s for s in scores if s.guessed and self.about in (None, s.about)]
 
     def _unaccepted(self, observer: Observer) -> list[str]:
         names = [

@@ -9,7 +9,7 @@ from whosaw.audit.allowed import Allowed
 from whosaw.audit.cases import Case
 from whosaw.audit.checks import invariants, moved_positions, tendencies
 from whosaw.audit.evidence import Predicate, Trial, best_predicate, confirm, discover
-from whosaw.audit.features import Combination, Feature, Summary, number_text
+from whosaw.audit.features import Among, Combination, Feature, Summary, number_text
 from whosaw.audit.flat import OUTPUT, VARIABLES, Flat, Place, Source, is_message
 from whosaw.audit.masks import Pins, Replays, ShortMask, short_mask
 from whosaw.audit.pins import visible_draws
@@ -75,7 +75,8 @@ class Duel:
             return []
         proven = await confirm(candidates, lambda: self._fresh_views(self._pair), arena.alpha)
         if proven:
-            return [await self._written_up(trial) for trial in self._distinct(proven)]
+            written = [await self._written_up(trial) for trial in self._distinct(proven)]
+            return [finding for finding in written if finding]
         additive = [f for f in soft if isinstance(f, Combination) or f in first.columns]
         mask = await short_mask(additive, first, second, self._replays_with) if deep else None
         return [self._mask_finding(mask)] if mask and await self._pins_hold(self._pair) else []
@@ -95,8 +96,10 @@ class Duel:
         """One for each message, in the run's order, and none for a result that one explains."""
         by_source: dict[Source, Trial] = {}
         for trial in sorted(proven, key=lambda trial: _merit(trial.predicate)):
-            source = self._where(trial.predicate.feature)[0]
-            if all(source[:4] != other[:4] for other in by_source):
+            feature = trial.predicate.feature
+            source = self._where(feature)[0]
+            pooled = [s for s, _ in feature.places] if isinstance(feature, Summary | Among) else []
+            if all(s[:4] != other[:4] for s in (source, *pooled) for other in by_source):
                 by_source[source] = trial
         explained = {source.step for source in by_source if is_message(source)}
         kept = [s for s in by_source if is_message(s) or s.step not in explained]
@@ -113,7 +116,10 @@ class Duel:
         def when(place: Place) -> tuple[int, bool, Place]:
             return self._origins[place[0]][0], " (" not in place[1], place
 
-        for places in (feature.places, self._moved):
+        read = feature.places
+        if isinstance(feature, Summary | Among):
+            read = [place for place in read if place in self._moved]
+        for places in (read, self._moved):
             if arrived := [p for p in places if p[0].origin not in (VARIABLES, OUTPUT)]:
                 return max(arrived, key=when)
         return max(feature.places, key=when)
@@ -145,7 +151,7 @@ class Duel:
         views = [await self._fresh_views(pair) for _ in range(pairs)]
         return best_predicate(feature, *([feature(v[side]) for v in views] for side in (0, 1)))
 
-    async def _written_up(self, trial: Trial) -> Finding:
+    async def _written_up(self, trial: Trial) -> Finding | None:
         arena, feature = self._arena, trial.predicate.feature
         advantage = (trial.wins - trial.losses) / trial.pairs
         exact = advantage == 1 and trial.predicate.is_equality
@@ -182,6 +188,13 @@ class Duel:
             p_value=math.exp(-trial.log_wealth),
         )
         about = await self._culprits(trial.predicate, pair, pairs)
+        if set(about).isdisjoint(arena.about):
+            # What leaks is another's input. That tells of the party in question only where the
+            # outputs tie the two together.
+            without = pair[1].with_rows({party: pair[0].rows[party] for party in arena.about})
+            if without and await arena.allowed(without.world) == await arena.allowed(pair[0].world):
+                return None
+            about = [*arena.about, *about]
         return self._finding(pair, feature, about, str(trial.predicate), reliability)
 
     async def _culprits(self, predicate: Predicate, pair: Pair, pairs: int) -> list[str]:

@@ -3,10 +3,11 @@
 import math
 import random
 from collections.abc import Callable, Hashable, Mapping
-from contextlib import suppress
 from typing import Any
 
-from whosaw.audit.cases import Filler, constants_in, generate
+import msgspec
+
+from whosaw.audit.cases import Cell, Filler, constants_in, generate
 from whosaw.audit.fitting import Fitter, flatten
 from whosaw.audit.flat import OUTPUT
 from whosaw.audit.observers import Observer
@@ -25,98 +26,101 @@ Cells = Mapping[Hashable, Any]
 _LARGEST_TO_FIT = 2 << 20  # bytes of transcripts
 
 
-async def reconstruct(
-    protocol: Protocol, recording: Recording, sizes: Sizes, observer: Observer, *, reveal: bool
-) -> list[Reconstruction]:
-    view = None if observer.parties == (NETWORK,) else recording.view(observer)
-    if view is None:
-        return []
-    world, found = recording.world, []
-    domains = {
-        n: d for n, role in world.roles.items() if (d := protocol.domain(role, world.params))
-    }
-    for attack in protocol.attacks:
-        baseline = _blindly(attack, view)
+class Attacks:
+    def __init__(
+        self, protocol: Protocol, recording: Recording, observer: Observer, *, reveal: bool
+    ) -> None:
+        self._protocol, self._recording, self._observer = protocol, recording, observer
+        self._reveal = reveal
+        self._view = None if observer.parties == (NETWORK,) else recording.view(observer)
+
+    def shipped(self) -> list[Reconstruction]:
+        found = []
+        for attack in self._protocol.attacks if self._view else ():
+            try:
+                guesses = attack(self._view) or {}
+            except Exception as error:
+                raise ProtocolError(f"the attack {attack.__name__} failed: {error!r}") from error
+            blind = self._blindly(attack) if guesses else {}
+            aim = (attack.__doc__ or "").strip().partition("\n")[0]
+            for party, cells in guesses.items():
+                truth = self._truth(party, lambda domain, value: domain.cells(value))
+                score = self._scored(attack.__name__, party, cells, blind.get(party, {}), truth)
+                found.append(msgspec.structs.replace(score, aim=aim))
+        return found
+
+    async def generic(self, sizes: Sizes) -> list[Reconstruction]:
+        view, members = self._view, self._observer.parties
+        if view is None or self._recording.size > _LARGEST_TO_FIT:
+            return []
+        filler, protocol = Filler(random.Random(0), ()), self._protocol
+        decoy = generate(
+            protocol, view.world, filler, Filler.uniform, like=sizes.like, lengths=sizes.lengths
+        )
+        if decoy is None:
+            return []
+        own = {n: Seeds.of(s.seed) for n, s in self._recording.secrets.items() if n in members}
+        hidden = [n for n, grid in decoy.grids.items() if n not in members and grid.ordered]
+        fitter = Fitter(
+            Replayer(protocol, self._observer),
+            decoy.with_seeds(view.world.coin_seeds),
+            hidden,
+            Conditions(b"", own=own),
+            constants_in(protocol),
+        )
+        flat = flatten(view)
+        outputs = {place: values for place, values in flat.items() if place[0].origin == OUTPUT}
         try:
-            guesses = attack(view) or {}
-        except Exception as error:
-            raise ProtocolError(f"the attack {attack.__name__} failed: {error!r}") from error
-        for party, cells in guesses.items():
-            truth = domains[party].cells(world.inputs[party]) if party in world.inputs else None
-            found.append(
-                _scored(attack.__name__, party, cells, baseline.get(party, {}), truth, reveal)
+            guesses = await fitter.guesses(flat)
+            blind = await fitter.guesses(outputs) if guesses else {}
+        except WhosawError:  # a decoy that the protocol fails on
+            return []
+
+        def of(party: str, cells: Mapping[Cell, int]) -> Cells:
+            return {cell[1:]: value for cell, value in cells.items() if cell[0] == party}
+
+        return [
+            self._scored(
+                "the generic fit", p, of(p, guesses), of(p, blind), self._truth(p, Domain.cells)
             )
-    if recording.size <= _LARGEST_TO_FIT:
-        with suppress(WhosawError):  # a decoy that the protocol fails on
-            for party, (cells, blind) in (
-                await _generic(protocol, recording, sizes, observer, view)
-            ).items():
-                value = world.inputs.get(party)
-                truth = None if value is None else Domain.cells(domains[party], value)
-                found.append(_scored("the generic fit", party, cells, blind, truth, reveal))
-    return [result for result in found if result.guessed]
+            for p in hidden
+        ]
 
+    def _blindly(self, attack: Callable[[View], Any]) -> Mapping[str, Cells]:
+        """An attack's guesses with the messages withheld. One that needs them has none."""
+        assert self._view is not None
+        try:
+            return attack(self._view.without_messages()) or {}
+        except Exception:
+            return {}
 
-def _blindly(attack: Callable[[View], Any], view: View) -> Mapping[str, Cells]:
-    """What an attack guesses with the messages withheld. One that needs them guesses nothing."""
-    try:
-        return attack(view.without_messages()) or {}
-    except Exception:
-        return {}
+    def _truth(self, party: str, cells: Callable[[Domain, Any], Cells]) -> Cells | None:
+        world = self._recording.world
+        domain = self._protocol.domain(world.roles[party], world.params)
+        return cells(domain, world.inputs[party]) if domain and party in world.inputs else None
 
+    def _scored(
+        self, attack: str, party: str, guesses: Cells, blind: Cells, truth: Cells | None
+    ) -> Reconstruction:
+        """A guess of None says that the cell is empty. Only values count as recovered."""
 
-async def _generic(
-    protocol: Protocol, recording: Recording, sizes: Sizes, observer: Observer, view: View
-) -> dict[str, tuple[Cells, Cells]]:
-    filler = Filler(random.Random(0), ())
-    decoy = generate(
-        protocol, view.world, filler, Filler.uniform, like=sizes.like, lengths=sizes.lengths
-    )
-    if decoy is None:
-        return {}
-    own = {
-        n: Seeds.of(recording.secrets[n].seed) for n in observer.parties if n in recording.secrets
-    }
-    decoy = decoy.with_seeds(view.world.coin_seeds)
-    hidden = [n for n, grid in decoy.grids.items() if n not in observer.parties and grid.ordered]
-    replayer = Replayer(protocol, observer)
-    fitter = Fitter(replayer, decoy, hidden, Conditions(b"", own=own), constants_in(protocol))
-    flat = flatten(view)
-    guesses = await fitter.guesses(flat)
-    blind = (
-        await fitter.guesses({p: v for p, v in flat.items() if p[0].origin == OUTPUT})
-        if guesses
-        else {}
-    )
-    return {
-        party: tuple(
-            {c[1:]: v for c, v in found.items() if c[0] == party} for found in (guesses, blind)
-        )  # type: ignore[misc]
-        for party in hidden
-    }
+        def right(cells: Cells) -> int | None:
+            if truth is None:
+                return None
+            return sum(at in truth and _same(guess, truth[at]) for at, guess in cells.items())
 
-
-def _scored(
-    attack: str, party: str, guesses: Cells, blind: Cells, truth: Cells | None, reveal: bool
-) -> Reconstruction:
-    """A guess of None says that the cell is empty. Only values count as recovered."""
-
-    def right(cells: Cells) -> int | None:
-        if truth is None:
-            return None
-        return sum(label in truth and _same(guess, truth[label]) for label, guess in cells.items())
-
-    claims, recovered = sum(guess is not None for guess in guesses.values()), right(guesses)
-    return Reconstruction(
-        attack=attack,
-        about=party,
-        guessed=claims,
-        held=None if truth is None else sum(label in truth for label in guesses),
-        recovered=recovered,
-        wrong=None if recovered is None else claims - recovered,
-        from_outputs=right(blind),
-        guesses=plain({k: v for k, v in guesses.items() if v is not None}) if reveal else None,
-    )
+        claims = {at: guess for at, guess in guesses.items() if guess is not None}
+        recovered = right(claims)
+        return Reconstruction(
+            attack=attack,
+            about=party,
+            guessed=len(claims),
+            held=None if truth is None else sum(at in truth for at in guesses),
+            recovered=recovered,
+            wrong=None if recovered is None else len(claims) - recovered,
+            from_outputs=right(blind),
+            guesses=plain(claims) if self._reveal else None,
+        )
 
 
 def _same(guess: Any, value: Any) -> bool:

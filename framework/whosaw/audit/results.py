@@ -62,6 +62,8 @@ class Reconstruction(msgspec.Struct, frozen=True, kw_only=True):
     wrong: int | None
     from_outputs: int | None
     """How many of those values the same attack gets from the allowed knowledge alone."""
+    aim: str = ""
+    """The first line of the attack's docstring."""
     guesses: dict[str, Any] | None = None
 
 

@@ -11,7 +11,7 @@ from whosaw.runtime.steps import in_step
 
 _WIDTH = 100
 _LONGEST_INPUT = 240
-_MOST_ROWS = 30
+_MOST_ROWS = 20
 _HEADLINES = {
     "leak": "LEAK",
     "nothing-found": "nothing found",
@@ -64,6 +64,7 @@ def _observer(report: ObserverReport) -> Iterator[str]:
     yield from [""] * bool(report.findings)
     for reconstruction in report.reconstructions:
         yield from _wrapped("attack", reconstruction_text(report.name, reconstruction))
+        yield from _wrapped("", reconstruction.aim)
         if reconstruction.guesses is not None:
             yield from _wrapped("guesses", json.dumps(reconstruction.guesses, ensure_ascii=False))
     if report.effort.worlds and report.verdict != "leak":
@@ -119,16 +120,32 @@ def reconstruction_text(observer: str, result: Reconstruction) -> str:
 def _exposure(rows: list[Exposure]) -> Iterator[str]:
     if not rows:
         return
+    # A long table is folded, by cutting each step's path, until it fits. The JSON has every row.
+    for depth in (None, 3, 2, 1, 0):
+        groups: dict[tuple[str, ...], list[Exposure]] = {}
+        for row in rows:
+            field = f"{row.message}.{row.field}" if depth is None else ""
+            step = "/".join(row.step.split("/")[:depth])
+            groups.setdefault((step, row.sender, field), []).append(row)
+        if len(groups) <= _MOST_ROWS:
+            break
     table = (
-        [row.step or "-", row.sender, f"{row.message}.{row.field}"]
-        + [f"{count:,}" if count else "-" for count in (row.clear, row.decryptable, row.sealed)]
-        for row in rows[:_MOST_ROWS]
+        [step or "-", sender, _fields(group), *_totals(group)]
+        for (step, sender, _), group in groups.items()
     )
     lines = aligned(["step", "from", "field", "in clear", "can decrypt", "sealed"], table)
     yield f"  {'received':14}{next(lines)}"
     yield from (f"  {'':14}{line}" for line in lines)
-    if len(rows) > _MOST_ROWS:
-        yield f"  {'':14}... and {len(rows) - _MOST_ROWS} more rows, which --json lists"
+
+
+def _fields(rows: list[Exposure]) -> str:
+    names = {f"{row.message}.{row.field}" for row in rows}
+    return names.pop() if len(names) == 1 else f"({len(names)} fields)"
+
+
+def _totals(rows: list[Exposure]) -> list[str]:
+    columns = zip(*((row.clear, row.decryptable, row.sealed) for row in rows), strict=True)
+    return [f"{sum(column):,}" if any(column) else "-" for column in columns]
 
 
 def _inputs(values: dict[str, Any]) -> str:
