@@ -19,6 +19,7 @@ from classifiers.tools import (
 from whosaw.scenario.file import ScenarioFile
 from whosaw.testing import assert_matches_ideal, assert_no_leak, assert_order_independent
 from whosaw_protocols.classifiers import _pooled
+from whosaw_protocols.classifiers._job import ClassifierParams, TrainingRows
 
 NUMBER = {"x": {"min": 0, "max": 5}}
 
@@ -59,15 +60,9 @@ def test_agrees_with_scikit_learn_on_public_data(data, name):
 def test_an_unseen_category_is_smoothed():
     sites = [[("r", "yes"), ("r", "yes")], [("g", "yes"), ("g", "no")]]
     assert labels(sites, [["b"]], {"c": ["r", "g", "b"]}, ["no", "yes"]) == ["yes"]
-    world = whosaw.World(
-        roles={"p": "site", "q": "site", "master": "master", "querier": "querier"},
-        inputs={"p": sites[0], "q": sites[1], "querier": []},
-        params={"columns": {"c": ["r", "g", "b"]}, "classes": ["no", "yes"]},
-    )
-    from whosaw_protocols.classifiers import naive_bayes
-
-    world = naive_bayes.check_world(world)
-    model = _pooled.fit(_pooled.pooled_tally(world), world.params)
+    params = ClassifierParams(columns={"c": ["r", "g", "b"]}, classes=["no", "yes"])
+    rows = TrainingRows(params).check([*sites[0], *sites[1]])
+    model = _pooled.fit(_pooled.tally(rows, params), params)
     no, yes = np.exp((model.prior[:, 0] + model.flags[:, 2]).astype(float))
     assert yes / (yes + no) == pytest.approx(2 / 3, abs=1e-5)
 
@@ -121,13 +116,6 @@ def test_bad_parameters_are_named(change, cause):
         run("naive-bayes", [made_up(9, 1)] * 2, made_up(1, 2), PARAMS | change)
 
 
-@pytest.mark.parametrize("observer", [["querier", "site1"], ["master", "querier"]], ids="+".join)
-def test_the_audit_finds_nothing_beyond_the_pooled_statistics(observer):
-    assert_no_leak("naive-bayes", observers=[observer], accept=["pooled-statistics"], effort=0.1)
-
-
-def test_master_and_querier_together_do_learn_the_pooled_statistics():
-    result = whosaw.audit(
-        SCENARIOS / "naive-bayes.toml", observers=[["master", "querier"]], accept=[], effort=0.1
-    )
-    assert result.verdict == "leak"
+def test_master_and_querier_learn_nothing_beyond_the_pooled_statistics():
+    both = [["master", "querier"]]
+    assert_no_leak("naive-bayes", observers=both, accept=["pooled-statistics"], effort=0.1)

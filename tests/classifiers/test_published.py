@@ -107,7 +107,9 @@ def test_nothing_leaks_beyond_what_is_declared(protocol):
 def test_the_attack_recovers_means_and_variances_from_the_masters_files(tmp_path):
     sites = [made_up(150, seed) for seed in range(2)]
     run("naive-bayes-published", sites, made_up(600, 9), QUICK, out=tmp_path / "run")
-    report = whosaw.audit(tmp_path / "run", observers=["master"], effort=0.1, reveal=True)["master"]
+    report = whosaw.audit(
+        tmp_path / "run", observers=["master"], effort=0.1, reveal=True, workers=1
+    )["master"]
     shipped = [s for s in report.reconstructions if s.attack == "fit_the_sites_models"]
     for score, site in zip(shipped, sites, strict=True):
         assert (score.wrong, score.from_outputs) == (0, 0)

@@ -6,19 +6,17 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-import msgspec
 import numpy as np
 
 from whosaw.runtime.errors import BadInput, unknown
 from whosaw.scenario.reading.catalogue import Id, as_id, in_order
-from whosaw.scenario.reading.columns import Field, fold, split_header, used_positions, without_title
+from whosaw.scenario.reading.columns import Field, fold, used_positions
 from whosaw.scenario.reading.numerals import is_missing, is_number, numbers_in
 from whosaw.scenario.reading.options import TableOptions
 from whosaw.scenario.reading.sheet import Column, Sheet
 
 _LABEL_HEADINGS = ("class", "label", "target", "outcome", "diagnosis", "y")
 _ID = Field("id", {"id", "uid", "index", "key", "name", "email", "phone", "patient", "customer"})
-_ANY = [Field("", numeric=True)]
 _FEW = 20
 
 
@@ -75,9 +73,15 @@ def survey_table(
     sheet: Sheet, options: TableOptions, label: str | None
 ) -> tuple[Schema, dict[str, Any]]:
     """The columns, and the reader options under which the file has them."""
-    markers, rows = frozenset(map(str.lower, options.missing)), sheet.take(sheet.filled())
-    header = _has_header(without_title(rows, _ANY)) if options.header is None else options.header
-    names, body = split_header(rows, _ANY, msgspec.structs.replace(options, header=header))
+    markers, rows = frozenset(map(str.lower, options.missing)), _below_title(sheet)
+    header = _has_header(rows) if options.header is None else options.header
+    names, body = (rows.row(0), rows.take(slice(1, None))) if header else (None, rows)
+    if isinstance(options.columns, list):
+        names = options.columns
+    elif options.columns:
+        if options.columns.keys() != {"class"}:
+            raise BadInput("for a draft, `columns` lists all the names, or places `class` alone")
+        label = label or str(options.columns["class"])
     if not len(body):
         raise sheet.origin.error("there is no row in it to draft from")
     seen: dict[int, _Seen] = {}
@@ -97,12 +101,23 @@ def survey_table(
     for at in [at for at, column in seen.items() if column.names_rows]:
         sheet.origin.note(f"left out {seen.pop(at).name!r}, which looks like an id")
     settled: dict[str, Any] = {"header": header}
+    if isinstance(options.columns, dict):
+        settled["columns"] = {}
     if not names:
         settled["columns"] = {"class": place + 1}
         if dropped := [at + 1 for at in used if at not in seen and at != place]:
             settled["ignore"] = [*options.ignore, *dropped]
     columns = {c.name: c.bounds() if c.is_numeric else c.categories() for c in seen.values()}
     return Schema(labels.name if names else "class", labels.categories(), columns), settled
+
+
+def _below_title(sheet: Sheet) -> Sheet:
+    """From the first row that is as long as most, and has more than one cell filled."""
+    rows = sheet.take(sheet.filled())
+    lengths = rows.ends - rows.starts
+    usual = Counter(lengths[::-1].tolist()).most_common(1)[0][0]
+    fitting = (lengths == usual) if sheet.origin.separator == " " else (lengths >= usual)
+    return rows.take(slice(int((fitting & rows.filled(1)).argmax()), None))
 
 
 def _has_header(rows: Sheet) -> bool:
