@@ -1,6 +1,7 @@
 from .aggregation import Masked as Masked
 from .aggregation import aggregate as aggregate
 from .aggregation import mask_pairwise as mask_pairwise
+from .chunks import runs as runs
 from .encrypted import KeyHolder as KeyHolder
 from .encrypted import assist as assist
 from .encrypted import from_shared as from_shared

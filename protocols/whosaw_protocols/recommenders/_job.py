@@ -1,5 +1,6 @@
 """What every recommender is told: the catalogues, the scale, the queries and who asks."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -17,10 +18,8 @@ MAX_CELLS = 100_000_000
 MAX_LEVELS = 10_001
 
 
-class RecommenderParams(PaillierParams, frozen=True, kw_only=True):
-    users: list[Id]
+class ShopParams(PaillierParams, frozen=True, kw_only=True):
     items: list[Id]
-    queries: list[tuple[Id, Id]]
     scale: tuple[float, float] = (1, 5)
     step: float = 1
     asker: str | None = None
@@ -28,13 +27,24 @@ class RecommenderParams(PaillierParams, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if len(self.items) > MAX_ITEMS or len(self.items) * len(self.users) > MAX_CELLS:
+        if Ratings(None, self.items, self.scale, self.step).levels > MAX_LEVELS:
+            raise ValueError(f"`scale` and `step` allow over {MAX_LEVELS:,} different ratings")
+
+    def check_size(self, users: int) -> None:
+        if len(self.items) > MAX_ITEMS or len(self.items) * users > MAX_CELLS:
             raise ValueError(
-                f"{len(self.users):,} users by {len(self.items):,} items is over the limit of "
+                f"{users:,} users by {len(self.items):,} items is over the limit of "
                 f"{MAX_ITEMS:,} items and {MAX_CELLS:,} cells"
             )
-        if ratings(self).levels > MAX_LEVELS:
-            raise ValueError(f"`scale` and `step` allow over {MAX_LEVELS:,} different ratings")
+
+
+class RecommenderParams(ShopParams, frozen=True, kw_only=True):
+    users: list[Id]
+    queries: list[tuple[Id, Id]]
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.check_size(len(self.users))
         queries(self)
 
 
@@ -51,9 +61,13 @@ class Queries(NamedTuple):
 
 
 def queries(params: RecommenderParams) -> Queries:
-    domain, found = ratings(params), []
+    return located(params.queries, ratings(params))
+
+
+def located(pairs: Iterable[tuple[Id, Id]], domain: Ratings) -> Queries:
     assert domain.users is not None
-    for number, (user, item) in enumerate(params.queries, 1):
+    found = []
+    for number, (user, item) in enumerate(pairs, 1):
         try:
             found.append((domain.users.index(user), domain.items.index(item)))
         except ValueError as error:
