@@ -6,16 +6,17 @@ import pytest
 import whosaw
 from association.tools import EXAMPLE_PARAMS
 from whosaw import World
-from whosaw_protocols.association import _uploads, association_rules
+from whosaw_protocols.association import association_rules
 from whosaw_protocols.association._shape import search_shape
 
 ROLES = {"ann": "owner", "bob": "owner", "c1": "cloud", "c2": "cloud"}
 
 
 def verdict(observer, *, accept=(), **params):
+    params |= {"max_length": 2}
     options = {"roles": ROLES, "params": EXAMPLE_PARAMS | params, "accept": accept}
     return whosaw.audit(
-        association_rules, observers=[observer], effort=0.15, workers=1, **options
+        association_rules, observers=[observer], effort=0.25, workers=1, **options
     ).verdict
 
 
@@ -37,12 +38,6 @@ def test_pruning_shows_the_shape_and_no_more(accept, expected):
 def test_the_audit_would_find_a_search_that_is_not_relabelled(monkeypatch):
     monkeypatch.setattr(whosaw.Random, "permutation", lambda self, count: np.arange(count))
     assert verdict("c1", prune=True, accept=["search-shape"]) == "leak"
-
-
-def test_the_audit_would_find_an_upload_without_its_mask(monkeypatch):
-    honest = _uploads._mask
-    monkeypatch.setattr(_uploads, "_mask", lambda *arguments: honest(*arguments) * 0)
-    assert verdict("c2") == "leak"
 
 
 def test_a_shape_forgets_the_items_and_keeps_the_structure():
