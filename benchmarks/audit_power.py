@@ -13,6 +13,8 @@ from collections import Counter
 from multiprocessing import get_context
 from pathlib import Path
 
+from threadpoolctl import threadpool_limits
+
 import whosaw
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
@@ -54,7 +56,7 @@ def main():
         jobs.extend((zoo[i % len(zoo)], first + i // len(zoo)) for i in range(count))
 
     verdicts, right, replays, seconds = {}, 0, 0, Counter()
-    with get_context("fork").Pool(options.workers) as pool:
+    with get_context("fork").Pool(options.workers, threadpool_limits, (1,)) as pool:
         for index, verdict, count, spent in pool.imap_unordered(audit, range(len(jobs))):
             specimen, seed = jobs[index]
             verdicts.setdefault((specimen.name, specimen.leaky), Counter())[verdict] += 1

@@ -12,6 +12,7 @@ from whosaw.api.running import run
 from whosaw.api.scenarios import ScenarioOptions, Source, scenario_from
 from whosaw.audit.auditor import Auditor
 from whosaw.audit.observers import Observer, choose_observers
+from whosaw.audit.outlines import outlines
 from whosaw.audit.recorded import Recording
 from whosaw.audit.results import Audit, ObserverReport, overall
 from whosaw.runtime.actor import Progress, no_progress
@@ -104,7 +105,14 @@ def _bare_world(protocol: Protocol, options: AuditOptions) -> World:
             count = min(max(role.fewest, _USUAL_CROWD), role.most)
             roles |= dict.fromkeys(party_names(role.name, count), role.name)
     protocol.check_roles(roles)
-    return World(roles=roles, params=parse_params(protocol.params_type, options.get("params")))
+    try:
+        params = parse_params(protocol.params_type, options.get("params"))
+    except BadInput as error:
+        if protocol.world_strategy is None or not error.cause.startswith("missing parameter"):
+            raise
+        proposed = outlines(protocol, World(roles=roles), 0, 1)[0]
+        params = proposed.with_params(**options.get("params") or {}).params
+    return World(roles=roles, params=params)
 
 
 def _of_recording(

@@ -19,12 +19,11 @@ from whosaw.testing._search import (
     apart,
     describe_world,
     difference,
-    simplest,
     smallest_failure,
     with_fewer_parties,
 )
 from whosaw.testing._simulate import Real, Simulated, given_scenario, run_once
-from whosaw.testing._worlds import Subject, bare_protocol, with_coins, worlds_of
+from whosaw.testing._worlds import Subject, with_coins, worlds_of
 
 _SCHEDULES, _SCHEDULES_OF_ONE_WORLD = 4, 20
 _WORLDS_OF_AN_AUDIT = 16
@@ -75,10 +74,6 @@ def assert_no_leak(source: Source, inputs: Inputs | World = None, **options: Any
         options["real"] = _EveryName() if options["real"] else ()
     if "examples" in options:
         options["effort"] = options.pop("examples") / _WORLDS_OF_AN_AUDIT
-    if inputs is None and (protocol := bare_protocol(source)):
-        subject = Subject.of(protocol, options.get("roles"), options.get("params"))
-        if subject.starting_params() is None:
-            options["params"] = simplest(worlds_of(subject)).params
     result = apart(lambda: whosaw.audit(source, inputs, **options))
     if result.verdict in ("leak", "inconclusive"):
         fault = "leaks" if result.verdict == "leak" else "could not be cleared: inconclusive"
