@@ -93,15 +93,6 @@ def with_fewer_parties(
     return found
 
 
-def simplest(worlds: st.SearchStrategy[World]) -> World:
-    def refuse(world: World, seed: int) -> None:
-        raise Broken
-
-    found = smallest_failure(refuse, worlds, None, 0)
-    assert found is not None
-    return found[0]
-
-
 def apart(work: Callable[[], T]) -> T:
     """Run where a caller's `@given` cannot be seen, since Hypothesis refuses to be nested."""
     if not hypothesis.currently_in_test_context():
