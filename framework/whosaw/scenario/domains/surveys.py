@@ -15,7 +15,7 @@ from whosaw.scenario.reading.numerals import is_missing, is_number, numbers_in
 from whosaw.scenario.reading.options import TableOptions
 from whosaw.scenario.reading.sheet import Column, Sheet
 
-_LABEL_HEADINGS = ("class", "label", "target", "outcome", "diagnosis", "y")
+_LABEL_HEADINGS = ("class", "label", "target", "outcome", "diagnosis")
 _ID = Field("id", {"id", "uid", "index", "key", "name", "email", "phone", "patient", "customer"})
 _FEW = 20
 
