@@ -221,3 +221,9 @@ DENSE = {"bounds": (0, 9), "largest": 99, "along": 0}
 def test_refusals_name_the_cause(attempt, error, words):
     with pytest.raises(error, match=words):
         attempt()
+
+
+def test_a_factor_is_rounded_to_the_finest_scale_of_the_terms_in_any_order():
+    coarse, fine = KEY.encrypt([1], scale=10), KEY.encrypt([1], scale=1000)
+    for total in (coarse + fine, fine + coarse, Encrypted.concatenate([coarse, fine]).sum()):
+        assert KEY.decrypt(total * 0.25) == 0.5

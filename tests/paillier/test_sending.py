@@ -272,3 +272,22 @@ def test_a_seeded_key_repeats_and_an_unseeded_one_does_not():
 
     assert modulus(random=Random(b"a")) == modulus(random=Random(b"a"))
     assert modulus() != modulus()
+
+
+@pytest.mark.parametrize("encrypt", [vector, lambda key: key.encrypt([3, 1, 4, 1, 5, 9])])
+@pytest.mark.parametrize(
+    "total",
+    [
+        lambda chosen: chosen.sum(),
+        lambda chosen: chosen @ np.ones(len(chosen), int),
+        lambda chosen: (0 - chosen).sum() * -1,
+        lambda chosen: Encrypted.concatenate([chosen[:0], chosen]).reshape(-1).sum(),
+    ],
+)
+def test_the_size_of_a_private_selection_does_not_show(encrypt, total):
+    values, forms = np.array([3, 1, 4, 1, 5, 9]), []
+    for index in ([2], [0, 5, 5] * 3, slice(2), values > 3, values > 9):
+        result, seen, _ = round_trip(encrypt, lambda x, at=index: total(x[at]), stand_in=True)
+        assert result == values[index].sum()
+        forms.append(metadata(seen))
+    assert all(form == forms[0] for form in forms)

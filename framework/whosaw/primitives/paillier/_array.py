@@ -22,6 +22,8 @@ from whosaw.runtime.wiretypes import Contents, WireType
 if TYPE_CHECKING:
     from whosaw.primitives.paillier._keys import PaillierPublicKey
 
+_ANY_COUNT = (0, 1 << 32)
+
 
 @dataclass(eq=False, repr=False)
 class Encrypted(WireType, name="paillier"):
@@ -39,6 +41,8 @@ class Encrypted(WireType, name="paillier"):
     """Values are multiples of 1/scale."""
     _unit: int = 1
     """The scale that it was encrypted at, to which real factors are rounded."""
+    _selected: bool = False
+    """Whether its shape came from an index, which may be private: `_bounds` must not show it."""
     _unsent_in: Random | None = field(default=None, init=False)
     """The stream that encrypted it, until its first journey: that one needs no new noise."""
     _masks: bool = True
@@ -90,7 +94,9 @@ class Encrypted(WireType, name="paillier"):
         raise TypeError("an encrypted value is neither true nor false")
 
     def __getitem__(self, index: Any) -> "Encrypted":
-        return self._rearranged(self._packed.take(index))
+        taken = self._rearranged(self._packed.take(index))
+        taken._selected |= any(map(_selects, index if isinstance(index, tuple) else (index,)))
+        return taken
 
     @property
     def T(self) -> "Encrypted":  # noqa: N802
@@ -139,7 +145,7 @@ class Encrypted(WireType, name="paillier"):
         """Half of a subtraction, whose result may fit where the negative alone would not."""
         packed = self._packed.times(objects([-1], ()))
         bounds, reach = self._bounds.times((-1, -1)), self._reach.times((-1, -1))
-        return Encrypted(packed, bounds, reach, self.scale, self._unit)
+        return Encrypted(packed, bounds, reach, self.scale, self._unit, self._selected)
 
     def __mul__(self, other: Any) -> "Encrypted":
         factors, scale = self._factors(other)
@@ -215,7 +221,7 @@ class Encrypted(WireType, name="paillier"):
         ups, downs = (sizes + totals) // 2, (totals - sizes) // 2
         low, high = self._reach
         reach = Range.of([*(ups * low + downs * high), *(ups * high + downs * low)])
-        bounds = self._bounds.times(self._packed.layout.operand).times((count, count))
+        bounds = self._bounds.times(self._packed.layout.operand).times(self._counts(axis))
         gain = max(sizes, default=0)
         result = self._result(
             lambda: self._packed.contract(matrix, axis, gain), bounds, reach, scale
@@ -224,12 +230,16 @@ class Encrypted(WireType, name="paillier"):
 
     def _summed(self, axis: int) -> "Encrypted":
         count = self.shape[axis]
-        bounds, reach = self._bounds.times((count, count)), self._reach.times((count, count))
+        bounds, reach = self._bounds.times(self._counts(axis)), self._reach.times((count, count))
         ones = np.ones((1, count), object)
         return self._result(lambda: self._packed.contract(ones, axis, count), bounds, reach)
 
+    def _counts(self, axis: int) -> tuple[int, int]:
+        """What others may know of the number of terms along an axis."""
+        return _ANY_COUNT if self._selected else (self.shape[axis], self.shape[axis])
+
     def _rearranged(self, packed: Packed) -> "Encrypted":
-        return Encrypted(packed, self._bounds, self._reach, self.scale, self._unit)
+        return Encrypted(packed, self._bounds, self._reach, self.scale, self._unit, self._selected)
 
     def _result(
         self,
@@ -248,7 +258,7 @@ class Encrypted(WireType, name="paillier"):
             raise OverflowError("too many real factors: the scale has outgrown 2^1000")
         if not (bounds := bounds.meet(layout.room)).holds(reach):
             raise OverflowError(_overflow(reach, layout, scale))
-        return Encrypted(compute(), bounds, reach, scale, self._unit)
+        return Encrypted(compute(), bounds, reach, scale, self._unit, self._selected)
 
     async def for_sending(self, me: Party, peer: str) -> Self:
         remember(me, self._packed.group)
@@ -298,9 +308,21 @@ def fixed_range(low: Any, high: Any, scale: int) -> Range:
     return ends
 
 
+def _selects(part: Any) -> bool:
+    """Whether this part of an index decides the length of an axis."""
+    if isinstance(part, slice):
+        return part != slice(None)
+    return bool(np.ndim(part)) or isinstance(part, bool | np.bool_)
+
+
 def _at_one_scale(arrays: Sequence[Encrypted]) -> list[Encrypted]:
+    """The first of them also stands for the rest in what a result inherits."""
     scale = math.lcm(*(array.scale for array in arrays))
-    return [a if a.scale == scale else a._times_public(scale // a.scale, scale) for a in arrays]
+    first, *rest = (
+        a if a.scale == scale else a._times_public(scale // a.scale, scale) for a in arrays
+    )
+    unit, selected = math.lcm(*(a._unit for a in arrays)), any(a._selected for a in arrays)
+    return [replace(first, _unit=unit, _selected=selected), *rest]
 
 
 def _overflow(reach: Range, layout: Layout, scale: int) -> str:
