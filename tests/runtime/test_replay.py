@@ -46,7 +46,7 @@ async def player(me, value):
 @busy.role("bank", serves=True)
 async def bank(me):
     async for client, _ in me.requests(Number):
-        await me.send(client, Number(me.random.below(2**64)))
+        await me.send(client, Number(me.common_random("deal").below(2**64)))
 
 
 def test_each_party_replays_alone_from_its_two_files(tmp_path):

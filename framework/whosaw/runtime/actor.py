@@ -71,9 +71,12 @@ class Actor:
 
     def stream(self, step: Step) -> Random:
         if step.random is None:
-            path = f"{self.name}|{step.id}"
-            step.random = Random(derive(self.seeds.draws, step.id), tap=self.tap, path=path)
+            step.random = step.scoped(self.stream_at(step.id))
         return step.random
+
+    def stream_at(self, step_id: str) -> Random:
+        path = f"{self.name}|{step_id}"
+        return Random(derive(self.seeds.draws, step_id), tap=self.tap, path=path)
 
     async def send(self, me: "Party", peer: str, message: Message, step: Step, line: str) -> None:
         step.claim(("send to", peer))

@@ -14,7 +14,7 @@ from whosaw.runtime.mailbox import Wait
 from whosaw.runtime.messages import Message
 from whosaw.runtime.randomness import Random
 from whosaw.runtime.standins import StandIns
-from whosaw.runtime.steps import STEP_OF_ERROR, Step, current_step, step_name
+from whosaw.runtime.steps import STEP_OF_ERROR, Request, Step, current_step, step_name
 from whosaw.runtime.world import World, parties_in
 
 if TYPE_CHECKING:
@@ -74,9 +74,8 @@ class Party:
     async def requests(self, kind: type[M]) -> AsyncIterator[tuple[str, M]]:
         """Serve the others until all have finished, in a role that `serves` or as a dealer.
 
-        While a request is handled the current step is the one it was sent in. `me.random` then
-        depends on that step and on how many requests the sender has made in it, and not on the
-        sender: that is how two parties are dealt correlated values. For independent ones, fork it.
+        While a request is handled the current step is the one it was sent in. Each request has
+        a `me.random` of its own. Correlated values for two parties come from `common_random`.
         """
         actor, home = self._actor, current_step.get()
         clients = [name for name, role in self.roles.items() if role not in actor.servers]
@@ -88,10 +87,8 @@ class Party:
             if frame.kind == Finished.__name__ and not frame.step:
                 clients.remove(sender)
                 continue
-            step = Step(frame.step, "", 0)
-            if earlier := made[sender, frame.step]:
-                step.random = actor.stream(step).fork(f"#request {earlier + 1}")
             made[sender, frame.step] += 1
+            step = Step(frame.step, "", 0, Request(frame.step, made[sender, frame.step], sender))
             current_step.set(step)
             yield sender, actor.open(self, sender, frame, kind, step)
         current_step.set(home)
@@ -140,6 +137,15 @@ class Party:
         step.claim(("draw from", "me.random"))
         return self._actor.stream(step)
 
+    def common_random(self, name: str) -> Random:
+        """For a server to deal from: the n-th request of every client in a step meets this stream.
+
+        As with `fork`, the same name gives the same stream, from its start.
+        """
+        step = current_step.get()
+        turn = step.request[:2] if step.request else None
+        return self._actor.stream_at(step.id).fork(f"#common {turn}").fork(name)
+
     def coins(self, name: str) -> Random:
         """Randomness that is part of the specification: `world.coins(me.name, name)`."""
         actor = self._actor
@@ -154,7 +160,8 @@ class Party:
         step = current_step.get()
         step.claim(("make", "key pairs"))
         step.keys_made += 1
-        return Random(self._actor.seeds.keys, path="keys").fork(f"{step.id}|{step.keys_made}")
+        keys = Random(self._actor.seeds.keys, path="keys")
+        return step.scoped(keys.fork(f"{step.id}|{step.keys_made}"))
 
     def keep_key(self, public_id: str, material: Any) -> None:
         """Record a private key, as plain data, so that audits open what this party could."""

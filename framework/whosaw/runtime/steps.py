@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from contextvars import ContextVar
+from typing import NamedTuple
 
 import trio
 from trio.lowlevel import Task, current_task
@@ -16,6 +17,14 @@ _ADVICE = "give each task a step with a name of its own"
 _ESCAPES = str.maketrans({"%": "%25", "/": "%2F", "#": "%23"})
 
 
+class Request(NamedTuple):
+    """Tells apart a server's visits to one step, so that no two of them share randomness."""
+
+    step: str
+    number: int
+    sender: str
+
+
 class Step:
     """One occurrence of a named step. Its id, such as "rounds/compare#2", scopes everything in it.
 
@@ -23,10 +32,12 @@ class Step:
     one task at a time. Two concurrent tasks would use them in an order that no replay could know.
     """
 
-    __slots__ = ("_occurrences", "_users", "id", "keys_made", "line", "random", "round")
+    __slots__ = ("_occurrences", "_users", "id", "keys_made", "line", "random", "request", "round")
 
-    def __init__(self, step_id: str, line: str, round_: int) -> None:
-        self.id, self.line, self.round = step_id, line, round_
+    def __init__(
+        self, step_id: str, line: str, round_: int, request: Request | None = None
+    ) -> None:
+        self.id, self.line, self.round, self.request = step_id, line, round_, request
         self.random: Random | None = None
         self.keys_made = 0
         self._occurrences: dict[str, int] = {}
@@ -38,7 +49,11 @@ class Step:
         self.claim(("open the step", name))
         occurrence = self._occurrences[name] = self._occurrences.get(name, 0) + 1
         label = name.translate(_ESCAPES) + (f"#{occurrence}" if occurrence > 1 else "")
-        return Step(f"{self.id}/{label}" if self.id else label, line, self.round)
+        return Step(f"{self.id}/{label}" if self.id else label, line, self.round, self.request)
+
+    def scoped(self, stream: Random) -> Random:
+        """The stream itself, or the part of it that belongs to the request being served."""
+        return stream.fork(f"#{self.request}") if self.request else stream
 
     def claim(self, use: tuple[str, str], advice: str = _ADVICE) -> None:
         try:

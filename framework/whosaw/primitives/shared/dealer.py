@@ -58,7 +58,7 @@ async def serve_dealer(me: Party) -> None:
     async for client, request in me.requests(Request):
         wanted = request.wanted
         if isinstance(wanted, Seat):
-            seeds = sessions[me.step_id] = [me.random.fork(f"seat {i}").bytes(32) for i in (0, 1)]
+            seeds = sessions[me.step_id] = [me.common_random(f"seat {i}").bytes(32) for i in (0, 1)]
             await me.send(client, Seed(seeds[wanted.index]))
         elif not isinstance(wanted, Shapes):
             if request.session not in sessions:
