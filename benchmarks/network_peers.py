@@ -33,7 +33,8 @@ async def rally(mpc):
     for work in (trips, blocks):
         cpu, wall = time.process_time(), time.perf_counter()
         await work()
-        timings[work.__name__] = Timing(time.process_time() - cpu, time.perf_counter() - wall)
+        cpu, wall = time.process_time() - cpu, time.perf_counter() - wall
+        timings[work.__name__] = Timing(sum(await mpc.transfer(cpu)), wall)
     await mpc.shutdown()
     if mpc.pid == 0:
         publish(timings)

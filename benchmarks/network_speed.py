@@ -10,34 +10,30 @@ import subprocess
 import sys
 import tempfile
 import time
+from itertools import pairwise
 from pathlib import Path
 
-import numpy as np
+import psutil
 from harness import Timing, peer
 
 import whosaw
-from whosaw import Message, Params, Protocol
+from whosaw import Message, Protocol
 
-TRIPS, BLOCKS, BLOCK = 2000, 128, 4 << 20
-
-
-class Load(Params):
-    trips: int
-    blocks: int
+TRIPS, BLOCKS, BLOCK = 500, 32, 4 << 20
 
 
 class Ball(Message):
     data: bytes
 
 
-rally = Protocol("rally", params=Load)
+rally = Protocol("rally")
 
 
 @rally.role("player", count=2)
 async def player(me):
-    """Returns seconds by the clock, which is no part of any message."""
+    """Returns what each part took, which goes into no message."""
     first, second = me.parties()
-    other, block = (second if me.name == first else first), np.random.default_rng(1).bytes(BLOCK)
+    other, block = (second if me.name == first else first), me.random.bytes(BLOCK)
 
     async def trip():
         if me.name == first:
@@ -47,29 +43,29 @@ async def player(me):
             await me.send(other, Ball(b"."))
 
     await trip()
-    started = time.perf_counter()
-    for _ in range(me.params.trips):
+    clocks = [now()]
+    for _ in range(TRIPS):
         await trip()
-    between = time.perf_counter()
-    for _ in range(me.params.blocks):
+    clocks.append(now())
+    for _ in range(BLOCKS):
         if me.name == first:
             await me.send(other, Ball(block))
         else:
             assert len((await me.receive(other, Ball)).data) == BLOCK
     await trip()
-    return between - started, time.perf_counter() - between
+    return [Timing(b.cpu - a.cpu, b.wall - a.wall) for a, b in pairwise([*clocks, now()])]
 
 
-def ours(place: str | None, digests_only: bool) -> tuple[float, float]:
+def now() -> Timing:
+    """The CPU time is the party's and its courier's."""
+    (courier,) = psutil.Process().children()
+    return Timing(time.process_time() + sum(courier.cpu_times()[:2]), time.perf_counter())
+
+
+def ours(place: str | None, digests_only: bool) -> list[Timing]:
     with tempfile.TemporaryDirectory(dir=place) as folder:
-        run = whosaw.run(
-            f"{__file__}:rally",
-            params={"trips": TRIPS, "blocks": BLOCKS},
-            processes=True,
-            digests_only=digests_only,
-            out=folder,
-        )
-    return run.outputs["player1"]
+        run = whosaw.run(f"{__file__}:rally", processes=True, digests_only=digests_only, out=folder)
+    return [Timing(a[0] + b[0], a[1]) for a, b in zip(*run.outputs.values(), strict=True)]
 
 
 def sync_seconds(place: str | None) -> float:
@@ -81,8 +77,10 @@ def sync_seconds(place: str | None) -> float:
     return (time.perf_counter() - started) / 200
 
 
-def row(name: str, trips: float, blocks: float) -> None:
-    print(f"| {name} | {TRIPS / trips:,.0f} | {BLOCKS * BLOCK / blocks / 1e6:,.0f} |", flush=True)
+def row(name: str, trips: Timing, blocks: Timing) -> None:
+    trip, megabyte = trips.per(TRIPS), blocks.per(BLOCKS * BLOCK // 10**6)
+    cells = [f"{1 / t.wall:,.0f} | {t.cpu * 1e3:.2f} ms" for t in (trip, megabyte)]
+    print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 
 def mpyc() -> dict[str, Timing]:
@@ -108,9 +106,9 @@ def mpyc() -> dict[str, Timing]:
 
 
 if __name__ == "__main__":
-    print("| | Round trips a second | MB a second |\n| --- | --- | --- |")
+    print(f"| | Round trips a second | CPU a trip | MB a second | CPU a MB |\n|{' --- |' * 5}")
     for place in sys.argv[1:] or [None]:
         row(f"whosaw, where a sync takes {sync_seconds(place) * 1e3:.2f} ms", *ours(place, False))
     row("whosaw, digests only", *ours(place, True))
     if timings := mpyc():
-        row("MPyC --ssl", timings["trips"].wall, timings["blocks"].wall)
+        row("MPyC --ssl", timings["trips"], timings["blocks"])

@@ -1,6 +1,7 @@
 """Damaged transcripts, secrets, receipts and scenarios get a message, and never a traceback."""
 
 import json
+import re
 import ssl
 import tomllib
 from collections import deque
@@ -134,3 +135,11 @@ def test_certificates(tmp_path):
             except BadInput:
                 refused += 1
     assert refused > 100
+
+
+def test_text_too_long_to_name_a_file_where_a_list_belongs(tmp_path):
+    """Found by test_scenarios."""
+    text = (SCENARIOS / "association-rules.toml").read_text()
+    (tmp_path / "long.toml").write_text(re.sub("items = .*", f'items = "{"x" * 300}"', text))
+    with pytest.raises(BadInput, match="items"):
+        whosaw.load_scenario(tmp_path / "long.toml")

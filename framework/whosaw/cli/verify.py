@@ -31,5 +31,5 @@ def command(
         f"verified {', '.join(result.parties)}: {counted(result.messages, 'message')} received"
     ]
     if result.absent:
-        lines.append(f"not compared with the absent transcripts of {', '.join(result.absent)}")
+        lines.append(f"not compared with {', '.join(result.absent)}, whose files are absent")
     emit([json_text(result)] if json else lines)

@@ -22,7 +22,7 @@ class Malformed(ValueError):
     """Bytes that no party would send. The text quotes none of them."""
 
 
-class Signal(msgspec.Struct, frozen=True, array_like=True, forbid_unknown_fields=True, tag=True):
+class Signal(msgspec.Struct, array_like=True, forbid_unknown_fields=True, tag=True):
     """Every field has a flat type, so nesting is refused at its first byte."""
 
 

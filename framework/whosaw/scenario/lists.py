@@ -68,7 +68,8 @@ def _expand(kind: inspect.Type, value: Any, name: str, folder: Path) -> Any:
     options = _options(kind)
     listed = next((o for o in options if isinstance(o, (*_LISTS, inspect.AnyType))), None)
     if isinstance(value, str) and listed and not any(_takes_text(o, value) for o in options):
-        value = {"file": value} if Path(value).suffix or (folder / value).is_file() else value
+        is_file = Path(value).suffix or os.path.isfile(folder / value)  # noqa: PTH113 (as above)
+        value = {"file": value} if is_file else value
     if not isinstance(value, dict):
         return value
     fields = {f.encode_name: f.type for o in options if isinstance(o, _RECORDS) for f in o.fields}
