@@ -229,7 +229,8 @@ def test_the_cost_follows_the_fewer_of_the_users_and_items_asked_about():
         ({"damping": -1}, "damping must be"),
         ({"damping": 1e-300}, "at most 9 decimals"),
         ({"damping": float("nan")}, "damping must be"),
-        ({"megabits": 0}, "megabits must be"),
+        ({"items": [], "queries": []}, "`items` is empty"),
+        ({"users": "shared", "queries": [[" ", "A"]]}, "query 1: an id is missing"),
         ({"asker": "cy"}, "asker must be"),
     ],
 )

@@ -63,7 +63,7 @@ async def answer(me: Party, table: RatingTable, model: Model) -> Answers | None:
     request = Request.of(me.params, common)
     if not request.asked.user.size:
         return [] if asks else None
-    two, own = await pair(me, megabits=me.params.megabits), request.holding(table)
+    two, own = await pair(me), request.holding(table)
     with me.step("union"):
         contribution = request.contribution(own)
         rated, level = await merged(me, two, list(contribution), request.top_level)

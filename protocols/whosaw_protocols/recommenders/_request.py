@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from whosaw import BadInput, Listing, Params, Ratings, RatingTable, World
+from whosaw import BadInput, Listing, Params, Ratings, RatingTable, Sets, World
 from whosaw_protocols.recommenders._job import Id, Ints, Queries, ShopParams, located
 
 MAX_TICKS = 10**9
@@ -36,18 +36,16 @@ class DeployableParams(ShopParams, frozen=True, kw_only=True):
     """A prediction is rounded to a multiple of this before anyone sees it."""
     damping: float = 0
     """Draws a prediction with little evidence toward the user's mean."""
-    megabits: float | None = None
-    """The speed of a slow link, on which products then go by Paillier where that is quicker."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if (self.queries is None) == (self.top is None):
             raise ValueError("give either `queries` or `top`")
+        if not self.items:
+            raise ValueError("`items` is empty")
         span = self.scale[1] - self.scale[0]
         _check_decimal("precision", self.precision, span / MAX_TICKS, span)
         _check_decimal("damping", self.damping, 0, MAX_DAMPING)
-        if self.megabits is not None and not self.megabits > 0:
-            raise ValueError(f"megabits must be above 0, not {self.megabits:g}")
         Request.of(self, [])
 
 
@@ -88,8 +86,8 @@ class Request(NamedTuple):
             users, pooled = params.users, np.ones(len(params.users), bool)
         else:
             # Those asked about come first, so that no message's size shows which are shared.
-            users, shared = [*_named_users(params), *sorted(common, key=str)], set(common)
-            users = list(dict.fromkeys(users))
+            shared = set(map(str, common))
+            users = list(dict.fromkeys([*_named_users(params), *sorted(shared)]))
             pooled = np.array([user in shared for user in users], bool)
         try:
             params.check_size(len(users))
@@ -164,10 +162,10 @@ class Request(NamedTuple):
         return [[items[at] for at in best if not own.rated[user, at]] for user, best in rows]
 
 
-def _named_users(params: DeployableParams) -> Sequence[Id]:
-    """The users asked about, each once, and written as a shop's table writes them."""
+def _named_users(params: DeployableParams) -> list[Id]:
+    """The users asked about, each once, as the texts by which ids are compared."""
     named = params.top.users if params.top else [user for user, _ in params.queries or []]
-    return ratings(params).check([(u, params.items[0], params.scale[0]) for u in named]).users
+    return list(Sets().check([user for user in named if str(user).strip()]))
 
 
 def answer_table(output: list[Any], world: World) -> list[Listing]:
