@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from whosaw import BadInput, Party, Ratings, World
+from whosaw import BadInput, Listing, Party, Ratings, World
 from whosaw.primitives import PaillierParams
 
 Ints = NDArray[np.int64]
@@ -89,6 +89,11 @@ def side(cast: Party | World, shop: str) -> int:
 
 def other(cast: Party | World, shop: str) -> str:
     return cast.parties("shop")[1 - side(cast, shop)]
+
+
+def prediction_table(output: list[float], world: World) -> list[Listing]:
+    rows = [[*query, value] for query, value in zip(world.params.queries, output, strict=True)]
+    return [Listing("predictions", ["user", "item", "prediction"], rows)]
 
 
 def small_worlds(like: World) -> Any:

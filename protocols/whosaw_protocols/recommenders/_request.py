@@ -10,7 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whosaw import BadInput, Listing, Params, Ratings, RatingTable, Sets, World
-from whosaw_protocols.recommenders._job import Id, Ints, Queries, ShopParams, located
+from whosaw_protocols.recommenders._job import (
+    Id,
+    Ints,
+    Queries,
+    ShopParams,
+    located,
+    prediction_table,
+)
 
 MAX_TICKS = 10**9
 MAX_DAMPING = 10**6
@@ -172,8 +179,7 @@ def answer_table(output: list[Any], world: World) -> list[Listing]:
     """The answers beside the ids that they are for."""
     params = world.params
     if params.top is None:
-        rows = [[*query, value] for query, value in zip(params.queries, output, strict=True)]
-        return [Listing("predictions", ["user", "item", "prediction"], rows)]
+        return prediction_table(output, world)
     lists = zip(params.top.users, output, strict=True)
     rows = [[user, rank, item] for user, best in lists for rank, item in enumerate(best, 1)]
     return [Listing("recommendations", ["user", "rank", "item"], rows)]

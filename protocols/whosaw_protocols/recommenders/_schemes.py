@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from whosaw import Party, Protocol, RatingTable, World
 from whosaw.primitives import PaillierKey
 from whosaw_protocols.recommenders._draft import draft_recommender
-from whosaw_protocols.recommenders._job import other
+from whosaw_protocols.recommenders._job import other, prediction_table
 from whosaw_protocols.recommenders._overlaps import (
     halves,
     match_and_remove,
@@ -59,6 +59,7 @@ def published(name: str, params: type[PublishedParams], summary: str) -> Protoco
     """A protocol with all that follows from calling `prepare`."""
     protocol = Protocol(name, params=params, summary=summary)
     protocol.drafts(draft_recommender)
+    protocol.listings(prediction_table)
     protocol.measure(overlaps)
     protocol.measure(lone_votes)
     protocol.discloses("user-statistics", to="shop", when=lambda p: p.preprocesses)(
