@@ -92,7 +92,11 @@ def measure(bits):
     )
     assert published.outputs == deployable.outputs == published.ideal
     products, rules = work_of(rows, job["items"])
-    table(f"{BASKETS} × {COLUMNS}, {bits} bits", fast, {"published": slow})
+    table(
+        f"{BASKETS} × {COLUMNS}: deployable, then published at {bits} bits",
+        fast,
+        {"published": slow},
+    )
     print(f"\npublished: {published.bytes / 1e6:.1f} MB, {published.rounds} rounds")
     print(f"deployable: {deployable.bytes / 1e6:.1f} MB, {deployable.rounds} rounds")
     print(f"itemsets: {spent['find_itemsets']:.1f} s, with {products:,} products")

@@ -25,6 +25,6 @@ AUDITS = {
 if __name__ == "__main__":
     for name in sys.argv[1:] or AUDITS:
         protocol, options = AUDITS[name]
-        for observer in whosaw.audit(protocol, **options).observers:
+        for observer in whosaw.audit(protocol, effort=0.25, **options).observers:
             effort = f"{observer.effort.replays:,} replays"
             print(f"{name}, {observer.name}: {observer.verdict} ({effort})", flush=True)

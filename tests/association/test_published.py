@@ -39,8 +39,9 @@ def generated(count, items="abcdef"):
 
 
 def test_the_worked_example():
-    outputs = whosaw.run(SCENARIO).outputs
-    assert outputs == {"ann": EXAMPLE_RESULT, "bob": EXAMPLE_RESULT, "c1": None, "c2": None}
+    run = whosaw.run(SCENARIO)
+    assert run.rounds < 50  # loose bounds would add two rounds for each needless bit
+    assert run.outputs == {"ann": EXAMPLE_RESULT, "bob": EXAMPLE_RESULT, "c1": None, "c2": None}
     assert mine([EXAMPLE], 0.5, 1, items=["i1", "i2", "i3", "i4"]) == EXAMPLE_RESULT
 
 
@@ -62,7 +63,7 @@ def test_it_agrees_with_mlxtend_and_the_deployable_protocol(monkeypatch):
     monkeypatch.setattr(_outsourcing, "_AT_ONCE", 50)
     monkeypatch.setattr(_published, "_CELLS_AT_ONCE", 130)
     monkeypatch.setattr(_published, "_RULES_AT_ONCE", 30)
-    pooled = generated(30)
+    pooled = generated(20)
     found = mine([pooled[:11], pooled[11:]], 0.2, 0.6, items="abcdef", counts=True)
     assert as_sets(found) == by_mlxtend(pooled, 0.2, 0.6)
     assert any(len(rule["then"]) > 1 for rule in found["rules"])

@@ -1,6 +1,7 @@
 """What the audit finds in the published protocol, which ships no attack to help it."""
 
 import whosaw
+from whosaw.testing import simulate
 from whosaw_protocols.association import association_rules_published
 
 ROLES = {"ann": "owner", "c1": "cloud", "c2": "cloud"}
@@ -18,8 +19,14 @@ def test_the_first_cloud_learns_the_result_and_no_more():
     assert audit("c1", ["result"]).verdict == "nothing-found"
 
 
-def test_the_second_cloud_learns_no_more_than_the_size_of_the_search():
-    assert audit("c2", ["search-size"]).verdict == "nothing-found"
+def test_the_traffic_follows_the_declared_size_of_the_search():
+    def traffic(*baskets):
+        held = {"baskets": list(map(list, baskets)), "min_support": 0.5, "min_confidence": 1}
+        params = PARAMS | {"items": list("abc")}
+        run = simulate(association_rules_published, {"ann": held}, roles=ROLES, params=params)
+        return run.rounds, run.bytes
+
+    assert traffic("ab", "ab", "") == traffic("bc", "b", "abc") != traffic("a", "a", "")
 
 
 def test_the_two_clouds_together_learn_more():

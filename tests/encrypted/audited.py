@@ -21,9 +21,13 @@ async def low_bits(kay, x, y):
     return (await kay.bits(x + y))[:, 0]
 
 
+async def first_product(kay, x, y):
+    return (await kay.multiply(x, y))[0]
+
+
 # Each discards most of its inputs, so that there are twins.
 OPERATIONS = {
-    "multiply": (lambda kay, x, y: kay.multiply(x, y), lambda x, y: x * y),
+    "multiply": (first_product, lambda x, y: x[0] * y[0]),
     "dot": (lambda kay, x, y: kay.dot(x, y), lambda x, y: x @ y),
     "bits": (low_bits, lambda x, y: (x + y) % 2),
     "at_least": (lambda kay, x, y: kay.at_least(x, y), lambda x, y: (x >= y).astype(int)),

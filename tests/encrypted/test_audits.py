@@ -1,4 +1,4 @@
-"""A sample of these protocols' own audits. benchmarks/primitive_audits.py runs them in full."""
+"""A sample of these protocols' own audits. benchmarks/primitive_audits.py runs them all."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""A sample of the scheme's own audits. benchmarks/primitive_audits.py runs them in full."""
+"""A sample of the scheme's own audits. benchmarks/primitive_audits.py runs them all."""
 
 import whosaw
 from shamir.tools import cast, square

@@ -159,7 +159,7 @@ async def find_itemsets(
             products = columns[[itemset[-1] for itemset in batch]]
             if length > 1:
                 products = await holder.multiply(known[[rows[x[:-1]] for x in batch]], products)
-            sums = await me.compute(products.sum, 1)
+            sums = (await me.compute(products.sum, 1)).within(0, total)
             answers.append(await told(holder, await holder.at_least(sums, alpha)))
             kept.append(products[answers[-1]])
             counts.append(sums[answers[-1]])
