@@ -254,7 +254,9 @@ async def _widen(arrays: list[Secret], width: int) -> list[Array]:
     digits = [x._digits(x.data.reshape(-1)) for x in arrays]
     tops = [ring.reduce(bits >> len(weights) - 1, 1) for bits, weights in digits]
     top = np.concatenate(tops)[:, None, None]
-    products = await link.cross(top, ring.reduce(top, width), Terms(width, (0,), [1]))
+    above = ring.container(width - min(x.need for x in arrays))  # 2cd is worth 2^need
+    products = await link.cross(top, ring.reduce(top, above), Terms(above, (0,), [1]))
+    products = ring.reduce(products, width)
     parts = np.split(products.reshape(-1), np.cumsum([len(bits) for bits in tops[:-1]], dtype=int))
     return [
         ring.offset(
