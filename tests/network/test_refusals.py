@@ -31,6 +31,7 @@ def test_keygen_keeps_the_key_private_and_overwrites_nothing(tmp_path):
     ("changes", "options", "cause"),
     [
         ({"parties": {"bob": {"holds": {"value": 2}}}}, {}, "contains bob's values"),
+        ({"parties": {"bob": {"holds": {"file": "b", "skip": 1, "bar": 2}}}}, {}, "(holds.bar)"),
         ({"deal": {"file": "all.csv"}}, {}, "each party brings its own"),
         ({"parties": {"bob": {"certificate": None}}}, {}, "bob has no `certificate`"),
         ({"parties": {"bob": {"certificate": "ann.crt"}}}, {}, "have the same certificate"),

@@ -20,6 +20,7 @@ from whosaw.runtime.errors import BadInput, unknown
 from whosaw.runtime.loading import fingerprint
 from whosaw.scenario.domains.numbers import Numbers, describe_shape
 from whosaw.scenario.file import ScenarioFile
+from whosaw.scenario.reading.options import BasketOptions, KeyedOptions, SetOptions, TableOptions
 from whosaw.scenario.scenario import Scenario
 from whosaw.scenario.settings import brief, under
 
@@ -27,6 +28,10 @@ PATIENCE = 300.0
 """Seconds that a party waits for a peer that it needs and does not hear from."""
 
 _LONGEST_TERM = 120
+_HARMLESS = {"file"}.union(
+    *(kind.__struct_fields__ for kind in (BasketOptions, KeyedOptions, SetOptions, TableOptions))
+)
+"""What says only how to read a file. Any other key of `holds` may be data, as a threshold is."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -179,12 +184,10 @@ def refuse_others_data(file: ScenarioFile, name: str) -> None:
         if name not in file.parties:
             raise BadInput(unknown("party", name, file.parties), key=("parties",))
         for other, entry in file.parties.items():
-            inline = (
-                "value" in entry.holds if isinstance(entry.holds, dict) else entry.holds is not None
-            )
-            if other != name and inline:
+            given = entry.holds if isinstance(entry.holds, dict | None) else {"value": entry.holds}
+            if other != name and (private := sorted((given or {}).keys() - _HARMLESS)):
                 raise BadInput(
-                    f"this scenario contains {other}'s values, which {name} must not have. "
-                    "Take them out; each party gives its own with --holds FILE",
-                    key=("parties", other, "holds"),
+                    f"this scenario contains {other}'s values (holds.{private[0]}), which {name} "
+                    "must not have. Each party keeps `holds` in its own copy, or uses --holds",
+                    key=("parties", other, "holds", private[0]),
                 )

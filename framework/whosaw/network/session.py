@@ -173,7 +173,9 @@ class _Session:
                 text = f"{stop.error}, which has yet to hear of the end; {name}'s output is saved"
                 raise RunFailed(text, party=stop.error.party) from None
             LOG.warning(
-                "%s. The run is complete; if a peer still waits, start %s again", stop.error, name
+                "%s. The run is complete; if a peer still waits, run this again with --out %s",
+                stop.error,
+                self.desk.folder,
             )
             heard = False
         self.desk.forget(keep_secret=self.job.keep_secret)
