@@ -21,8 +21,9 @@ from shared.tools import (
 from whosaw import Message, Random, RunFailed
 from whosaw.primitives import Share, combine, pair, split
 from whosaw.primitives.paillier import PaillierParams
-from whosaw.primitives.shared import dealer, packed, transfers
+from whosaw.primitives.shared import dealer, packed, ring, transfers
 from whosaw.primitives.shared.shares import Kind
+from whosaw.runtime.standins import StandIns
 
 
 def drawn(shape, bits, origin="tight", low=0):
@@ -229,3 +230,62 @@ def test_shares_travel_in_messages_and_come_back_masked_afresh(source, bounds):
 def test_a_malformed_share_names_its_sender(share, cause):
     with pytest.raises(RunFailed, match=f"from owner.*{cause}"):
         trio.run(simulation(outsourcing(lambda me: [share, share]), "stand-in").outputs)
+
+
+@pytest.mark.parametrize(
+    ("operation", "numbers"),
+    [
+        (lambda x, y, c: x + y < c, (100, 128)),
+        (lambda x, y, c: x + y == c, (100, 127)),
+        (lambda x, y, c: ((x + y) * 2.0**-c).truncate(), (2, 5)),
+        (lambda x, y, c: x.divide(y, fraction=0, clip=(0, c)), (3, 15)),
+        (lambda x, y, c: (x + y + c).sqrt(fraction=0), (0, 1000)),
+        (lambda x, y, c: (x + y + c).log(fraction=0), (1, 1000)),
+        (lambda x, y, c: (x + y).dot([y, x + y][c].assume(0, 127)), (0, 1)),
+    ],
+)
+def test_the_stand_in_shows_what_real_lengths_depend_on(operation, numbers, monkeypatch):
+    honest, shown, sent = StandIns.compute, {number: [] for number in numbers}, set()
+
+    async def body(me, two, number):
+        await operation(*await two.inputs(np.zeros(64, int), bounds=(0, 127)), number)
+
+    for number in numbers:
+
+        def watched(*args, seen=shown[number], **options):
+            seen.append(options["sizes"])
+            return honest(*args, **options)
+
+        monkeypatch.setattr(StandIns, "compute", watched)
+        run(partial(body, number=number), "stand-in")
+        sent.add(traffic(partial(body, number=number), "dealer")[0])
+    assert len(sent) == 2
+    assert shown[numbers[0]] != shown[numbers[1]]
+
+
+@pytest.mark.usefixtures("tiny_chunks")
+def test_limbs_do_not_grow_with_the_length_of_a_sum(monkeypatch):
+    honest, largest = ring.from_limbs, []
+
+    def watched(limbs, width):
+        largest.append(abs(limbs).max())
+        return honest(limbs, width)
+
+    async def shared(x, y):
+        return [await (x @ y)]
+
+    monkeypatch.setattr(ring, "from_limbs", watched)
+    x, y = drawn((100,), 50, "ann"), drawn((100,), 50, "bob")
+    assert_same(opened(shared, [x, y], "transfers"), [x.units @ y.units])
+    assert max(largest) < 2**32
+
+
+def test_pairs_whose_names_read_alike_get_seeds_of_their_own():
+    peers = {"a and b": "c", "a": "b and c"}
+    peers |= {second: first for first, second in peers.items()}
+
+    async def party(me):
+        return (await pair(me, peers[me.name]))._link._seed
+
+    seeds = trio.run(simulation(dict.fromkeys(peers, party), "dealer").outputs)
+    assert len({seeds[name] for name in peers}) == 4

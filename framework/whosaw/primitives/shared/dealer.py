@@ -78,7 +78,8 @@ class DealerLink(Link):
 
     async def set_up(self) -> None:
         assert self.dealer is not None
-        with self.me.step(f"dealer of {' and '.join(self.parties)}"):
+        # The seeds follow from this name. A party's name may hold "and", but no comma.
+        with self.me.step(f"dealer of {', '.join(self.parties)}"):
             self._session = self.me.step_id
             await self.me.send(self.dealer, Request(self._session, Seat(1 if self.index else 0)))
             self._seed = (await self.me.receive(self.dealer, Seed)).seed

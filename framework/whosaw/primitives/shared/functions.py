@@ -46,7 +46,8 @@ async def divide(a: Secret, b: Secret, nearest: bool, limits: tuple[int, int] | 
                 rest += await multiply(short, step)
         return quotient + low
 
-    return await specified("divide", [a, b], (low, high), plain.cellwise(specification, 2), real)
+    exact, shown = plain.cellwise(specification, 2), [*a.bounds, *b.bounds, low, high, int(nearest)]
+    return await specified("divide", [a, b], (low, high), exact, real, shown=shown)
 
 
 async def divide_by_public(a: Secret, b: Array, nearest: bool) -> Secret:
@@ -80,7 +81,8 @@ async def square_root(x: Secret) -> Secret:
                 rest += await multiply(short, step)
         return root
 
-    return await specified("square root", [x], (low, high), plain.cellwise(plain.root), real)
+    exact = plain.cellwise(plain.root)
+    return await specified("square root", [x], (low, high), exact, real, shown=x.bounds)
 
 
 async def logarithm(x: Secret, point: int, fraction: int) -> Secret:
@@ -113,4 +115,7 @@ async def logarithm(x: Secret, point: int, fraction: int) -> Secret:
         exact = (total << plain.EXTRA) + exponent * series.log_two + series.constant
         return await shift(exact, fraction - precision - plain.EXTRA)
 
-    return await specified("logarithm", [x], bounds, plain.cellwise(specification), real)
+    shown = [*x.bounds, point, fraction]
+    return await specified(
+        "logarithm", [x], bounds, plain.cellwise(specification), real, shown=shown
+    )

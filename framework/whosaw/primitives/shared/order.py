@@ -11,27 +11,29 @@ async def negative(x: Secret) -> Secret:
     """The sign bit is the XOR of the shares' top bits and the carry into them."""
     if not x.low < 0 <= x.high:
         return _known(x, x.low < 0)
+    below = max(1, max(-x.low - 1, x.high).bit_length())
 
     async def real(x: Secret) -> Secret:
-        below = max(1, max(-x.low - 1, x.high).bit_length())
         share = await x.residues(below + 1)
         top = ring.reduce(share >> below, 1)
         return Secret(x.link, top ^ await circuits.carry(x.link, share, below), 1, 0, 1)
 
-    return await specified("compare", [x], (0, 1), lambda values: values < 0, real, 1)
+    return await specified(
+        "compare", [x], (0, 1), lambda values: values < 0, real, 1, shown=[below]
+    )
 
 
 async def is_zero(x: Secret) -> Secret:
     """x_0 + x_1 = 0 exactly if x_0 and the complement of −x_1, x_1 − 1, differ in every bit."""
     if not x.low <= 0 <= x.high or x.low == x.high:
         return _known(x, x.low == 0)
+    width = max(-x.low, x.high).bit_length()
 
     async def real(x: Secret) -> Secret:
-        width = max(-x.low, x.high).bit_length()
         own = ring.offset(await x.residues(width), -x.link.index, width)
         return Secret(x.link, await circuits.every(x.link, own, width), 1, 0, 1)
 
-    return await specified("equal", [x], (0, 1), lambda values: values == 0, real, 1)
+    return await specified("equal", [x], (0, 1), lambda values: values == 0, real, 1, shown=[width])
 
 
 async def shift(x: Secret, places: int) -> Secret:
@@ -40,14 +42,16 @@ async def shift(x: Secret, places: int) -> Secret:
     if drop <= 0:
         return x << max(0, places)
     low, high = x.low >> drop, x.high >> drop
+    width = needed(low - 1, high)
 
     async def real(x: Secret) -> Secret:
-        width = needed(low - 1, high)
         share = await x.residues(drop + width)
         carry = Secret(x.link, await circuits.carry(x.link, share, drop), 1, 0, 1)
         return Secret(x.link, share >> drop, width, low - 1, high) + carry
 
-    return await specified("truncate", [x], (low, high), lambda values: values >> drop, real)
+    return await specified(
+        "truncate", [x], (low, high), lambda values: values >> drop, real, shown=[drop, width]
+    )
 
 
 async def maximum(x: Secret, y: Secret) -> Secret:

@@ -199,10 +199,13 @@ async def specified(
     specification: Callable[..., Any],
     real: Callable[..., Awaitable[Secret]],
     width: int | None = None,
+    *,
+    shown: Sequence[int] = (),
 ) -> Secret:
     """Run an operation as a step: `real`, or in an audit's replays its plaintext specification.
 
     If all the operands are one party's own inputs, that party has no need of the other.
+    `shown` is whatever else than shapes and rings decides the lengths of the real messages.
     """
     link, width = operands[0].link, width or roomy(*bounds)
     if (holder := sole_holder(operands)) is not None:
@@ -211,7 +214,7 @@ async def specified(
     with link.step(name):
         if link.ideal:
             fitted = [x if x.recipe is None else await x.in_ring(x.need) for x in operands]
-            data = await trusted(name, fitted, specification, width)
+            data = await trusted(name, fitted, specification, width, shown=shown)
         else:
             data = await (await real(*operands)).residues(width)
     return Secret(link, data, width, *bounds)

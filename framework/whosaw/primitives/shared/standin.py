@@ -23,7 +23,7 @@ async def trusted(
 ) -> Array:
     """This party's fresh share of `specification(*values)`.
 
-    The network and the dealer see shapes, widths and the sizes `shown`, as in a real run.
+    The network and the dealer see shapes, widths, holders and the sizes `shown`, as in a real run.
     """
     link = operands[0].link
     me, (first, second) = link.me, link.parties
@@ -40,6 +40,7 @@ async def trusted(
         return {first: Modular(mask, 1 << width), second: Modular(rest, 1 << width)}
 
     sizes = [width, *shown, *(size for x in operands for size in (x.need, *x.shape))]
+    sizes += [x.width if x.holder is None else -x.holder for x in operands]
     broken_by = [link.parties]
     if link.dealer is not None:
         broken_by += [(link.dealer, first), (link.dealer, second)]

@@ -50,6 +50,8 @@ class TransferLink(Link):
         for number, (b, n, m, p) in enumerate(self.chunks(cuts)):
             salt = sha256(f"{self.me.step_id}|{number}".encode()).digest()[:16]
             await self._tile(x[b, m, n], y[b, n, p], terms, total[b, m, p], Permutation(salt))
+            if limbs > 1:  # or the limbs of a very long sum would pass 2^63
+                total[b, m, p] = ring.carried(total[b, m, p]).astype(word)
         return ring.from_limbs(total, terms.width)
 
     async def _tile(
