@@ -11,6 +11,7 @@ from sets.tools import between
 from whosaw import WhosawError
 from whosaw.primitives import intersection_size, pair, private_join, shared_membership
 from whosaw.primitives.sets import joins, switching
+from whosaw.runtime.standins import StandIns
 
 SOURCES = {
     "transfers": {},
@@ -117,3 +118,16 @@ def test_traffic_depends_on_the_padded_sizes_alone():
 def test_bad_tables_are_refused(table, options, cause):
     with pytest.raises(WhosawError, match=cause):
         joined(table, table, **options)
+
+
+def test_the_stand_in_gives_the_left_ids_to_the_dealer_with_the_right_party(monkeypatch):
+    honest, groups = StandIns.compute, set()
+
+    def watched(self, me, name, *args, **options):
+        if name == "join":
+            groups.update(map(frozenset, options["broken_by"]))
+        return honest(self, me, name, *args, **options)
+
+    monkeypatch.setattr(StandIns, "compute", watched)
+    joined([1], [2], {"real": False, "dealer": True}, left="ann")
+    assert groups == {frozenset(["ann", "bob"]), frozenset(["dee", "bob"])}

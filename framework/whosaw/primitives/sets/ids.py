@@ -1,7 +1,7 @@
 """Ids, and what two parties settle in public before they compare theirs."""
 
 import numbers
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from decimal import Decimal
@@ -99,13 +99,20 @@ class Meeting:
     def replaced(self, name: str) -> bool:
         return self.me.stand_ins is not None and self.me.stand_ins.covers(name)
 
-    async def trusted(self, name: str, given: Any, function: Any, sizes: Any = None) -> Any:
+    async def trusted(
+        self,
+        name: str,
+        given: Any,
+        function: Any,
+        sizes: Any = None,
+        broken_by: Sequence[Collection[str]] = (),
+    ) -> Any:
         """Run a stand-in. Its real messages' lengths follow from the sets' sizes and `sizes`."""
         me, parties = self.me, list(self.sizes)
         assert me.stand_ins is not None
         public = [*self.sizes.values(), sizes]
         return await me.stand_ins.compute(
-            me, name, parties, given, function, broken_by=[parties], sizes=public
+            me, name, parties, given, function, broken_by=[parties, *broken_by], sizes=public
         )
 
     async def send_rows(self, rows: NDArray[Any]) -> None:

@@ -28,6 +28,7 @@ from whosaw.runtime.messages import Message
 from whosaw.runtime.party import Party
 from whosaw.runtime.randomness import Random
 from whosaw.runtime.wiretypes import Modular
+from whosaw.runtime.world import DEALER
 
 LIMB = 62
 """The most bits of a number that one word carries, so that shared arrays take it as it is."""
@@ -99,7 +100,10 @@ async def private_join(
             present = two.constant(np.zeros(plan.rows, np.bool_))
             shares = np.zeros(plan.shape, np.uint64)
         elif meeting.replaced("join"):
-            dealt = await meeting.trusted("join", [texts, words], partial(_ideal, plan), plan[3:])
+            # A dealer can unmask the left party's tags, against which the right can test any id.
+            broken_by = [(dealer, right) for dealer in me.parties(DEALER)]
+            ideal = partial(_ideal, plan)
+            dealt = await meeting.trusted("join", [texts, words], ideal, plan[3:], broken_by)
             present, shares = await _equal(two, plan, dealt[0]), dealt[1].values
         else:
             present, shares = await _match(meeting, two, plan, words)

@@ -63,9 +63,10 @@ def store(places: Places, values: Words, table: Words) -> Words:
     """Change a random table so that `look_up` gives each key its row of `values`.
 
     The result is uniform among the tables that do, so with random values it shows nothing of the
-    keys: a garbled cuckoo table (Pinkas, Rosulek, Trieu and Yanai, 2020). It fails only if the
-    keys' equations are dependent. Each set of keys that meets every slot an even number of times
-    has a chance of 2^-DENSE to be so, and fewer than 8 such sets are to be expected.
+    keys: a garbled cuckoo table with three hashes (Garimella, Pinkas, Rosulek, Trieu and Yanai,
+    2021). It fails only if the keys' equations are dependent. Each set of keys that meets every
+    slot an even number of times has a chance of 2^-DENSE to be so, and fewer than 8 such sets are
+    to be expected.
     """
     rounds, core = _peel(places)
     if len(core):
