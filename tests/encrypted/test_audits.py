@@ -4,8 +4,8 @@ import pytest
 
 import whosaw
 from encrypted.audited import conversion, protocol_of
-from encrypted.tools import ROLES, SMALL
-from whosaw.primitives.encrypted import _link
+from encrypted.tools import ROLES, SMALL, computing
+from whosaw.primitives.encrypted import _link, _session
 
 
 def audit(protocol, **options):
@@ -23,6 +23,27 @@ def test_the_stand_in_raises_no_false_alarm():
     result = audit(protocol_of("dot"))
     assert result.verdict == "nothing-found"
     assert "encrypted" in result["eve"].trusted
+
+
+def test_the_stand_in_shows_the_key_holder_the_bounds_of_factors(monkeypatch):
+    """Real masked values carry their bounds, so an audit must see any that are private."""
+    receive, seen = whosaw.Party.receive, []
+
+    async def recorded(me, peer, kind):
+        message = await receive(me, peer, kind)
+        if kind is _session.Request:
+            seen[-1].append(message)
+        return message
+
+    monkeypatch.setattr(whosaw.Party, "receive", recorded)
+    for high in (5, 6):
+        seen.append([])
+        computing(
+            lambda key: [key.encrypt([1, 2], bounds=(0, 3))],
+            lambda kay, x, high=high: kay.multiply(x, x.within(0, high)),
+            real=False,
+        )
+    assert seen[0] != seen[1]
 
 
 def test_conversion_shows_the_key_holder_nothing():

@@ -140,3 +140,21 @@ def test_a_plaintext_threshold_does_not_show_in_the_traffic():
         return run.rounds, run.bytes
 
     assert traffic(0) == traffic(7) == traffic(-(10**200))
+
+
+@pytest.mark.parametrize("scale", [3, 10, 100, 2**60])
+def test_a_float_threshold_is_met_by_the_value_that_it_stands_for(scale):
+    """The float 0.1 is a little above a tenth."""
+    values = np.arange(6) / min(scale, 100)
+    thresholds = np.array([values, np.nextafter(values, 2)])
+    operands = [(values, {"bounds": (0, 2), "scale": scale})]
+    found = computed(operands, lambda kay, x: kay.at_least(x, thresholds), real=False)
+    expected = [[round(Fraction(x) * scale) / scale for x in values]] >= thresholds
+    assert same(found, expected)
+
+
+def test_an_empty_selection_from_a_packed_matrix_keeps_its_shape():
+    operands = [
+        (np.ones((2, 5), int), {"bounds": (0, 3), "largest": 9, "along": 1, "shares": True})
+    ]
+    assert computed(operands, lambda kay, x: kay.multiply(x[:0], x[:0])).shape == (0, 5)

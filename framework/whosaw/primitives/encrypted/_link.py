@@ -140,7 +140,9 @@ class Evaluator(Link):
 
     async def split(self, array: Encrypted) -> Objects:
         """`lend` for an array of any packing."""
-        if array._packed.layout.bare or not array.size:
+        if not array.size:
+            return np.empty(array.shape, object)
+        if array._packed.layout.bare:
             return await self.lend(Cells.of(array))
         masked, kept = await self.me.compute(array.into_shares)
         await self.me.send(self.peer, Lent(masked))

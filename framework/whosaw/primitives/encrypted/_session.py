@@ -26,7 +26,8 @@ class Request(Message):
 
     operation: Operation
     shapes: tuple[tuple[int, ...], ...] = ()
-    bounds: tuple[int, int] = (0, 0)
+    bounds: tuple[tuple[int, int], ...] = ()
+    """Of each operand. Masked values show them too, but an audit's stand-in sends none of those."""
     scale: int = 1
     receivers: tuple[str, ...] = ()
 
@@ -104,7 +105,7 @@ class KeyHolder:
                 raise ProtocolError(unknown("party", name, me.roles))
             if name == link.peer:
                 raise ProtocolError(f"{name} has the key: to open an array to it, send the array")
-        await self._ask(Request("open", (bounded(x).shape,), x._bounds, x.scale, receivers))
+        await self._ask(Request("open", (bounded(x).shape,), (x._bounds,), x.scale, receivers))
         with link.step("open"):
             own = opening(await link.split(x), x._bounds, x.scale)
         for name in receivers:
@@ -122,13 +123,13 @@ class KeyHolder:
         check_fits(left.group, _products.bounds_of_dot(left, right))
         if (scale := x.scale * y.scale) > MAX_SCALE:
             raise OverflowError("the product's scale would outgrow 2^1000")
-        await self._ask(Request(operation, (left.shape, right.shape)))
+        await self._ask(Request(operation, (left.shape, right.shape), (left.bounds, right.bounds)))
         with self._link.step(operation):
             product = await _products.dot(self._link, left, right)
         return product.encrypted(scale, max(x._unit, y._unit))
 
     async def _decomposed(self, operation: Operation, cells: Cells, lowest: int) -> Cells:
-        await self._ask(Request(operation, (cells.shape,), cells.bounds))
+        await self._ask(Request(operation, (cells.shape,), (cells.bounds,)))
         with self._link.step(operation):
             return await _bits.decompose(self._link, cells, lowest)
 
@@ -156,17 +157,17 @@ async def assist(me: Party, evaluator: str, key: PaillierKey) -> None:
     """Answer the evaluator until it leaves its `async with KeyHolder(...)`."""
     link = Holder(me, evaluator, key)
     while (request := await me.receive(evaluator, Request)).operation != "finish":
-        shapes, bounds = request.shapes, Range(*request.bounds)
+        shapes, bounds = request.shapes, [Range(*ends) for ends in request.bounds]
         with link.step(request.operation):
             match request.operation:
                 case "multiply" | "dot":
                     await _products.help_dot(link, *shapes)
                 case "bits" | "compare":
-                    await _bits.help_decompose(link, shapes[0], _bits.bit_count(bounds))
+                    await _bits.help_decompose(link, shapes[0], _bits.bit_count(bounds[0]))
                 case "unpack":
                     await link.answer_all(await link.borrow(*shapes))
                 case "open":
-                    own = opening(await link.borrow(*shapes), bounds, request.scale)
+                    own = opening(await link.borrow(*shapes), bounds[0], request.scale)
         for name in request.receivers:
             await me.send(name, own)
 
@@ -182,5 +183,13 @@ def _thresholds(given: Any, x: Encrypted) -> Objects:
     edge changes no result, and makes the difference's bounds independent of the plaintexts."""
     numbers, (low, high) = Numbers(given), x._bounds
     shape = numbers.fixed(2).shape  # which refuses infinities
-    units = (math.ceil(Fraction(y) * x.scale) for y in numbers._entries)
+    units = (_least_reaching(y, x.scale) for y in numbers._entries)
     return objects((min(max(unit, low), high + 1) for unit in units), shape)
+
+
+def _least_reaching(threshold: Any, scale: int) -> int:
+    """A tenth reaches the float 0.1, which it decrypts to, though that is a little greater."""
+    exact = Fraction(threshold) * scale
+    if isinstance(threshold, float) and round(exact) / scale == threshold:
+        return round(exact)
+    return math.ceil(exact)
