@@ -136,3 +136,12 @@ def test_a_shipped_attack_is_scored_and_cannot_reach_the_truth():
 
     [result] = bobs(protocol, [300, 5, 6]).reconstructions
     assert (result.attack, result.recovered, result.wrong) == ("square_roots", 1, 1)
+
+
+def test_an_attack_that_fails_is_noted_without_its_text():
+    protocol = telling(lambda me, value: value)
+    protocol.attack(lambda view: {}[next(view.messages()).fields["value"]])
+    report = bobs(protocol, 54321)
+    assert report.verdict == "leak"
+    assert "failed with KeyError at test_recorded.py:" in report.notes[0]
+    assert "54321" not in report.notes[0]

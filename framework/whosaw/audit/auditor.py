@@ -200,6 +200,7 @@ class Auditor:
         attacks = Attacks(self.protocol, recording, observer, reveal=self.reveal)
         # A shipped attack may also show what the outputs themselves give away.
         scores = attacks.shipped()
+        report.notes += attacks.failures
         scores += blocking(partial(attacks.generic, self._sizes)) if report.findings else []
         report.reconstructions = [s for s in scores if s.guessed and self.about in (None, s.about)]
 

@@ -17,7 +17,8 @@ from whosaw.audit.results import Reconstruction
 from whosaw.audit.sizes import Sizes
 from whosaw.runtime.actor import Seeds
 from whosaw.runtime.domain import Domain
-from whosaw.runtime.errors import ProtocolError, WhosawError
+from whosaw.runtime.errors import WhosawError
+from whosaw.runtime.lines import failing_line
 from whosaw.runtime.plain import plain
 from whosaw.runtime.protocol import Protocol
 from whosaw.runtime.world import NETWORK
@@ -32,6 +33,7 @@ class Attacks:
     ) -> None:
         self._protocol, self._recording, self._observer = protocol, recording, observer
         self._reveal = reveal
+        self.failures: list[str] = []
         self._view = None if observer.parties == (NETWORK,) else recording.view(observer)
 
     def shipped(self) -> list[Reconstruction]:
@@ -40,7 +42,10 @@ class Attacks:
             try:
                 guesses = attack(self._view) or {}
             except Exception as error:
-                raise ProtocolError(f"the attack {attack.__name__} failed: {error!r}") from error
+                # The audit goes on without it. The error's text could hold real values.
+                place = f"{type(error).__name__} at {failing_line(error)}"
+                self.failures.append(f"the attack {attack.__name__} failed with {place}")
+                continue
             blind = self._blindly(attack) if guesses else {}
             aim = (attack.__doc__ or "").strip().partition("\n")[0]
             for party, cells in guesses.items():
