@@ -121,6 +121,14 @@ def test_real_runs_measure_the_protocol_and_not_its_ideal():
     assert costs.mean.tolist() == [[1, 4]]
 
 
+def test_a_column_can_have_more_trials():
+    text = TABLE + 'measure = "mae"\nacross.params.word = ["a", "b"]\ntrials = [3, 2]'
+    table = sweep(sweep_file(text), workers=1).tables["t"]
+    assert table.trials.tolist() == [[3, 2]]
+    assert table.mean[0, 1] == pytest.approx(table.values[0, 0, :2].mean())
+    assert "2 to 3 plaintext trials" in list(table.lines())[1]
+
+
 def test_a_deal_whose_seed_is_set_stays_the_same():
     assert table_of(measure="mae", vary={"deal.seed": [7]}).spread == pytest.approx(0)
 
@@ -200,6 +208,7 @@ def test_a_failing_trial_is_named_and_finished_ones_are_kept(whosaw, workers):
         ('measure = "mae"\nset.deal.test.first = 0', "no answers to score"),
         ('measure = "output"', "needs a number, not a list"),
         ('measure = "mae"\ntrials = 0', "trials"),
+        ('measure = "mae"\ntrials = [1, 2]', "one count, or 1"),
         ('measure = "mae"\ntrials = 1_000_000\nacross.deal.rows = [1, 2]', "over the limit"),
         ('measure = "mae"\nscenario = "gone.toml"', "cannot read gone.toml"),
         ('measure = "mae"\n[tables."../up"]', "cannot name a file"),

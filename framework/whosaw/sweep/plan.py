@@ -21,6 +21,7 @@ MAX_CELLS = 10_000
 MAX_TRIALS = 1_000_000
 
 _TABLE_NAME = re.compile(r"\w[\w.-]{0,59}")  # it has to be safe as a file's name
+_Trials = Annotated[int, Meta(ge=1, le=MAX_TRIALS)]
 _Values = dict[tuple[str, ...], Sequence[Any]]
 
 
@@ -31,7 +32,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     scenario: str | None = None
     title: str = ""
     party: str | None = None
-    trials: Annotated[int, Meta(ge=1, le=MAX_TRIALS)] = 5
+    trials: _Trials | list[_Trials] = 5
+    """A list has a count for each column, so that noisy ones can have more."""
     seed: int = 0
     real: bool = False
     set: dict[str, Any] = {}
@@ -47,6 +49,7 @@ class Cell:
     scenario: Path
     changes: Mapping[str, Any]
     label: str
+    trials: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -94,23 +97,28 @@ def plan_of(name: str, given: Any, folder: Path) -> Plan:
         for path in across.keys() & down.keys():
             raise BadInput(f"{'.'.join(path)} goes both `across` and `down`")
     cases = settings.cases or {"": {}}
-    count = len(cases) * math.prod(map(len, (down | across).values()))
-    if count > MAX_CELLS or count * settings.trials > MAX_TRIALS:
+    path, columns = next(iter(across.items()), ((), [settings.measure]))
+    trials = (
+        [settings.trials] * len(columns) if isinstance(settings.trials, int) else settings.trials
+    )
+    if len(trials) != len(columns):
+        raise BadInput(f"`trials` is one count, or {len(columns)} for the columns", key=("trials",))
+    height = len(cases) * math.prod(map(len, down.values()))
+    if height * len(columns) > MAX_CELLS or height * sum(trials) > MAX_TRIALS:
         raise BadInput(
-            f"{count:,} cells of {settings.trials:,} trials are over the limit of "
-            f"{MAX_CELLS:,} cells and {MAX_TRIALS:,} trials in a table"
+            f"{height * len(columns):,} cells and {height * sum(trials):,} trials are over the "
+            f"limit of {MAX_CELLS:,} cells and {MAX_TRIALS:,} trials in a table"
         )
     rows, cells = [], []
     for (case, changes), (labels, by_row) in product(cases.items(), _combinations(down)):
         rows.append(", ".join(filter(None, [case, *labels])))
-        for column, by_column in _combinations(across):
+        for (column, by_column), count in zip(_combinations(across), trials, strict=True):
             layers = [{"scenario": settings.scenario}, *map(_nested, (settings.set, changes))]
             merged: dict[str, Any] = reduce(overlay, [*layers, *by_row, *by_column], {})
             if not isinstance(scenario := merged.pop("scenario", None), str):
                 raise BadInput("name a `scenario` file, for the table or for each of its cases")
             label = ", ".join(filter(None, [rows[-1], *column]))
-            cells.append(Cell(folder / scenario, merged, label))
-    path, columns = next(iter(across.items()), ((), [settings.measure]))
+            cells.append(Cell(folder / scenario, merged, label, count))
     _check_comparisons(settings, rows, len(columns))
     return Plan(
         name=name,

@@ -16,7 +16,7 @@ from whosaw.sweep.plan import Plan, written
 
 Floats = NDArray[np.float64]
 
-_DIGITS = 4
+_DIGITS = 4  # of the largest mean, not counting a leading 1
 
 
 class Table:
@@ -48,7 +48,9 @@ class Table:
 
     def lines(self) -> Iterator[str]:
         real = self._settings.real or self.measure in COSTS
-        trials = counted(len(self.seeds), "real run" if real else "plaintext trial")
+        trials = counted(int(self.trials.max()), "real run" if real else "plaintext trial")
+        if (fewest := self.trials.min()) < self.trials.max():
+            trials = f"{fewest:,} to {trials}"
         yield safe(self.title)
         yield f"{safe(self.measure)}: mean ± standard deviation of {trials}"
         yield from aligned([self.across, *map(written, self.columns)], self._text_rows())
@@ -56,7 +58,7 @@ class Table:
     def _text_rows(self) -> Iterator[list[str]]:
         means, spreads = self.mean, self.spread
         largest = np.abs(means[np.isfinite(means)]).max(initial=0) or 1
-        places = max(0, _DIGITS - 1 - math.floor(math.log10(largest)))
+        places = max(0, _DIGITS - 1 - math.floor(math.log10(largest / 2)))
         for at, row in enumerate(self.rows):
             pairs = zip(_figures(means[at], places), _figures(spreads[at], places), strict=True)
             yield [row, *(" ± ".join(filter(None, pair)) for pair in pairs)]

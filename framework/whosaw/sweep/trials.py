@@ -70,11 +70,12 @@ class Trials:
         jobs: dict[tuple[int, str], _Job] = {}
         for plan in plans:
             settings = plan.settings
-            seeds = [trial_seed(settings.seed, trial) for trial in range(settings.trials)]
+            most = max(cell.trials for cell in plan.cells)
+            seeds = [trial_seed(settings.seed, trial) for trial in range(most)]
             table = self.tables[plan.name] = Table(plan, seeds)
             for at, cell in enumerate(plan.cells):
                 what = repr((cell.scenario, cell.changes, settings.real, settings.seed))
-                for trial, seed in enumerate(seeds):
+                for trial, seed in enumerate(seeds[: cell.trials]):
                     job = jobs.setdefault((trial, what), _Job(plan, cell, seed))
                     job.fills.append((table, at * len(seeds) + trial))
         # Every cell has its first trial before any has its second.
