@@ -10,7 +10,7 @@ import msgspec
 
 from whosaw.audit.allowed import Allowed, in_words
 from whosaw.audit.cases import example
-from whosaw.audit.exposure import Scan, exposure, exposure_by_senders, scan
+from whosaw.audit.exposure import Scan, exposure, exposure_by_senders, scan, traffic
 from whosaw.audit.faults import faults_in_run
 from whosaw.audit.observers import Observer
 from whosaw.audit.outlines import outlines
@@ -76,16 +76,19 @@ class Auditor:
             observers=reports,
             must_not_collude=smallest_leaking(reports, self.world.parties()),
             seconds=round(time.perf_counter() - started, 2),
+            roles=dict(self.world.roles),
+            holders=self._holders,
+            traffic=traffic(self._scans.values()) if self.recording else None,
+            unrecorded=[n for n in self.world.roles if self.recording and n not in self._scans],
         )
 
     def _in_question(self, observer: Observer) -> list[str]:
-        return [
-            name
-            for name, role in self.world.roles.items()
-            if name not in observer.parties
-            and self.about in (None, name)
-            and self.protocol.domain(role, self.world.params)
-        ]
+        return [n for n in self._holders if n not in observer.parties and self.about in (None, n)]
+
+    @cached_property
+    def _holders(self) -> list[str]:
+        roles, params = self.world.roles, self.world.params
+        return [name for name, role in roles.items() if self.protocol.domain(role, params)]
 
     @cached_property
     def _sizes(self) -> Sizes:

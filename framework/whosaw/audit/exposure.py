@@ -1,7 +1,7 @@
 """One pass over each transcript: what arrived in which field, and the faults that show in it."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from hashlib import blake2b
 
@@ -9,7 +9,7 @@ import msgspec
 
 from whosaw.audit.flat import load_wire_types
 from whosaw.audit.observers import Observer
-from whosaw.audit.results import Exposure
+from whosaw.audit.results import Exposure, Traffic
 from whosaw.audit.verbatim import Needles
 from whosaw.runtime import wire
 from whosaw.runtime.errors import BadInput
@@ -37,6 +37,26 @@ class Scan:
     """The private values of each party that arrived as they are."""
     lines: dict[tuple[str, str, str], str] = field(default_factory=dict)
     """Where this party sent from, by step's name, receiver and message type."""
+    traffic: dict[tuple[str, str, str, str], Traffic] = field(default_factory=dict)
+    """What it sent and received, by step's name, sender, receiver and message type."""
+
+    def tally(self, step: str, sender: str, receiver: str, event: Sent | Received) -> None:
+        if isinstance(event, Sent) and receiver == sender:  # it is counted on arrival
+            return
+        key = step, sender, receiver, event.type
+        if (row := self.traffic.get(key)) is None:
+            row = self.traffic[key] = Traffic(
+                step=step,
+                sender=sender,
+                receiver=receiver,
+                message=event.type,
+                first_round=event.round,
+                last_round=event.round,
+            )
+        row.count += 1
+        row.bytes += event.size
+        row.first_round = min(row.first_round, event.round)
+        row.last_round = max(row.last_round, event.round)
 
 
 def scan(transcript: Transcript, needles: Needles) -> Scan:
@@ -45,9 +65,12 @@ def scan(transcript: Transcript, needles: Needles) -> Scan:
         if isinstance(event, Key):
             result.keys.add(event.id)
         elif isinstance(event, Sent):
-            result.lines.setdefault((step_name(event.step), event.peer, event.type), event.line)
+            step = step_name(event.step)
+            result.lines.setdefault((step, event.peer, event.type), event.line)
+            result.tally(step, transcript.party, event.peer, event)
         elif isinstance(event, Received):
             where = step_name(event.step), event.peer, event.type
+            result.tally(where[0], event.peer, transcript.party, event)
             for name, key, count in event.fields or ():
                 result.counts[(*where, name), key] += count
             if event.payload is None:
@@ -62,6 +85,18 @@ def scan(transcript: Transcript, needles: Needles) -> Scan:
             for name, owner, values in needles.found_in(tree, transcript.party):
                 result.verbatim.setdefault(((*where, name), owner), set()).update(values)
     return result
+
+
+def traffic(scans: Collection[Scan]) -> list[Traffic]:
+    """Each message once: as its receiver recorded it or, failing that, as its sender did."""
+    here = {s.party for s in scans}
+    rows = [
+        row
+        for s in scans
+        for row in s.traffic.values()
+        if row.receiver == s.party or row.receiver not in here
+    ]
+    return sorted(rows, key=lambda row: row.first_round)
 
 
 class _Repeats:

@@ -50,6 +50,19 @@ class Exposure(msgspec.Struct, kw_only=True):
     sealed: int = 0
 
 
+class Traffic(msgspec.Struct, kw_only=True, gc=False):
+    """All the messages of one type from one party to another, in every occurrence of a step."""
+
+    step: str
+    sender: str
+    receiver: str
+    message: str
+    count: int = 0
+    bytes: int = 0
+    first_round: int
+    last_round: int
+
+
 class Reconstruction(msgspec.Struct, frozen=True, kw_only=True):
     """An attack's guesses from the recorded view, scored against the truth where it is at hand."""
 
@@ -106,6 +119,13 @@ class Audit(msgspec.Struct, kw_only=True):
     must_not_collude: list[list[str]]
     """The smallest of the audited groups that learn too much."""
     seconds: float
+    roles: dict[str, str] = {}
+    holders: list[str] = []
+    """The parties that hold an input."""
+    traffic: list[Traffic] | None = None
+    """What the transcripts at hand show, in order of first round. None if there was no run."""
+    unrecorded: list[str] = []
+    """Parties whose transcripts were not at hand, so that traffic among them is missing."""
 
     def __getitem__(self, parties: str | tuple[str, ...]) -> ObserverReport:
         """One observer's report: `audit["bob"]`, `audit["bob", "di"]` or `audit["network"]`."""
