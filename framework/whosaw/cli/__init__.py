@@ -19,6 +19,7 @@ from whosaw.report.terminal import Messages, tell
 from whosaw.runtime.errors import WhosawError
 
 COMMANDS = (
+    "new",
     "run",
     "audit",
     "show",
