@@ -11,6 +11,8 @@ from .audit.results import Audit as Audit
 from .audit.results import Finding as Finding
 from .network.identity import keygen as keygen
 from .report.audit import audit_text as audit_text
+from .report.html.page import audit_html as audit_html
+from .report.html.page import save_html as save_html
 from .report.listings import Listing as Listing
 from .runtime.actor import Advance as Advance
 from .runtime.disclosures import Nth as Nth

@@ -15,6 +15,7 @@ from whosaw.audit.observers import Observer, choose_observers
 from whosaw.audit.outlines import outlines
 from whosaw.audit.recorded import Recording
 from whosaw.audit.results import Audit, ObserverReport, overall
+from whosaw.report.display import DisplayedAudit
 from whosaw.runtime.actor import Progress, no_progress
 from whosaw.runtime.errors import BadInput, unknown
 from whosaw.runtime.folder import protocol_of
@@ -176,7 +177,7 @@ def _audit(
     command += [
         word for name in options.get("accept", ()) for word in ("--accept", name) if command
     ]
-    return Auditor(
+    result = Auditor(
         protocol=protocol,
         world=world,
         recording=recording,
@@ -190,6 +191,7 @@ def _audit(
         command=command,
         progress=options.get("progress", no_progress),
     ).audit(observers)
+    return DisplayedAudit(**msgspec.structs.asdict(result))
 
 
 def _is_here(observer: Observer, here: Collection[str], policy: Policy) -> bool:

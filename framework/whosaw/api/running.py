@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Unpack
 
 from whosaw.api.scenarios import ScenarioOptions, Source, scenario_from
+from whosaw.report.display import DisplayedRun
 from whosaw.runtime.actor import Progress, no_progress
 from whosaw.runtime.errors import BadInput, unknown
 from whosaw.runtime.folder import create_folder, protocol_of, remember_scenario
@@ -77,6 +78,7 @@ async def _run(source: Source, inputs: Inputs | World, options: RunOptions) -> R
         if not out:
             shutil.rmtree(folder)
         raise
+    result = DisplayedRun(**vars(result), scenario=scenario)
     if not out:
         weakref.finalize(result, shutil.rmtree, folder, ignore_errors=True)
     return result

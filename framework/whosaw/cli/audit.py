@@ -2,12 +2,13 @@
 
 import sys
 from contextlib import redirect_stdout
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from whosaw.cli.options import Json, ProtocolFile
-from whosaw.report.terminal import emit, json_text
+from whosaw.report.terminal import emit, json_text, tell
 
 
 def command(
@@ -41,14 +42,20 @@ def command(
     reveal: Annotated[
         bool, Option("--reveal", help="Show the real private values that attacks recover.")
     ] = False,
+    html: Annotated[
+        Path | None, Option(metavar="FILE", help="Also write the report as one web page.")
+    ] = None,
     protocol: ProtocolFile = None,
     json: Json = False,
 ) -> int:
     """Find out what each party or coalition learned beyond what it may."""
     from whosaw.api.auditing import AuditOptions, audit
     from whosaw.report.audit import audit_lines
+    from whosaw.report.html.page import check_target, save_html
     from whosaw.report.progress import showing_progress
 
+    if html:
+        check_target(html)
     options = AuditOptions(
         about=about,
         observers=observer and [[name.strip() for name in group.split(",")] for group in observer],
@@ -64,4 +71,7 @@ def command(
     with redirect_stdout(sys.stderr), showing_progress() as options["progress"]:
         result = audit(target, **options)
     emit([json_text(result)] if json else audit_lines(result))
+    if html:
+        save_html(result, html)
+        tell(f"The report is in {html}")
     return result.exit_status
