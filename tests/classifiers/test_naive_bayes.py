@@ -116,6 +116,5 @@ def test_bad_parameters_are_named(change, cause):
         run("naive-bayes", [made_up(9, 1)] * 2, made_up(1, 2), PARAMS | change)
 
 
-def test_master_and_querier_learn_nothing_beyond_the_pooled_statistics():
-    both = [["master", "querier"]]
-    assert_no_leak("naive-bayes", observers=both, accept=["pooled-statistics"], effort=0.1)
+def test_the_master_and_a_site_learn_nothing():
+    assert_no_leak("naive-bayes", observers=[["master", "site1"]], effort=0.1, workers=1)

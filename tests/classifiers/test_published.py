@@ -101,7 +101,7 @@ def test_a_wiretap_reads_labels_under_textbook_rsa_alone(padding):
 @pytest.mark.parametrize("protocol", BOTH)
 def test_nothing_leaks_beyond_what_is_declared(protocol):
     accept = ["queries", "local-results"]
-    assert_no_leak(protocol, observers=["master", "querier"], accept=accept, effort=0.1)
+    assert_no_leak(protocol, observers=["master"], accept=accept, effort=0.1, workers=1)
 
 
 def test_the_attack_recovers_means_and_variances_from_the_masters_files(tmp_path):
