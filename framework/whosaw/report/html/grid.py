@@ -19,7 +19,7 @@ class Cell:
     count: int
     pairs: int
     score: Reconstruction | None
-    finding: int | None
+    findings: list[int]
 
 
 @dataclass(frozen=True)
@@ -109,5 +109,5 @@ def _cell(
         counts[state],
         counts.total() - counts["own"],
         best_score(reports[0], column.parties[0]) if single else None,
-        next(numbers, None),
+        list(numbers),
     )

@@ -1,6 +1,7 @@
 """Two worlds side by side. Long inputs are abridged around their differences."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -31,21 +32,35 @@ def as_text(value: Any, most: int = _MOST_TEXT) -> str:
 
 
 def _rows(label: str, first: Any, second: Any) -> Iterator[Row]:
-    if isinstance(first, dict) and isinstance(second, dict) and (first or second):
+    if _is_table(first) and _is_table(second) and list(first) == list(second):
+        records = [list(zip(*table.values(), strict=True)) for table in (first, second)]
+        yield from _rows(f"{label} ({', '.join(first)})", *records)
+    elif isinstance(first, dict) and isinstance(second, dict) and (first or second):
         for key in first | second:
             yield from _rows(f"{label} · {key}", first.get(key), second.get(key))
     else:
         yield Row(label, (_pieces(first, second), _pieces(second, first)), first != second)
 
 
+def _is_table(value: Any) -> bool:
+    """Whether it is columns of one length, which read better as records."""
+    columns = list(value.values()) if isinstance(value, dict) else []
+    lists = len(columns) > 1 and all(isinstance(column, list) for column in columns)
+    return lists and len(set(map(len, columns))) == 1
+
+
 def _pieces(value: Any, other: Any) -> list[Piece]:
-    if not (value and isinstance(value, list) and isinstance(other, list)):
+    if value == []:
+        return [("(empty)", value != other)]
+    if not (isinstance(value, list) and isinstance(other, list)):
         return [(as_text(value), value != other)]
     if len(value) == len(other):
         changed = [a != b for a, b in zip(value, other, strict=True)]
     else:
-        theirs = set(map(repr, other))
-        changed = [repr(item) not in theirs for item in value]
+        unmatched, changed = Counter(map(repr, other)), []
+        for item in map(repr, value):
+            unmatched[item] -= 1
+            changed.append(unmatched[item] < 0)
     pieces, following = list[Piece](), 0
     for place in [*_kept(changed, _MOST_ITEMS), len(value)]:
         pieces += [(f"… {place - following:,} more …", False)] * (place > following)
