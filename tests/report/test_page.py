@@ -102,7 +102,8 @@ def test_a_million_messages_among_fifty_parties_make_a_small_page():
     flow = flow_of(result, chosen_findings(result))
     arrows = [arrow for _, band in flow.bands for arrow in band]
     assert sum(arrow.total.count for arrow in arrows) == 1_225_000
-    assert len(arrows) <= 72
+    assert len(arrows) <= 48
+    assert [step for step, _ in flow.bands] == ["keys", "share", "train", "open"]
     assert flow.unmarked == []
 
 
@@ -111,7 +112,7 @@ def test_a_leak_among_thousands_of_steps_keeps_its_own_arrow():
     leaks = [finding("b", "a", step="pass 1717/mix#2"), finding("b", "a", sender="")]
     flow = flow_of(audit("ab", [observer("b", "leak", findings=leaks)], traffic=traffic), leaks)
     arrows = [(a.step, a.total.count, a.findings) for _, band in flow.bands for a in band]
-    assert arrows == [("", 2998, ()), ("pass 1717/mix", 1, (1,))]
+    assert arrows == [("", 2998, set()), ("pass 1717/mix", 1, {1})]
     assert flow.unmarked == [2]
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from whosaw.audit.results import Audit, Exposure, Finding, Traffic
 from whosaw.report.html.folding import Group, cut, grouped
@@ -13,6 +13,11 @@ _MOST_LANES, _MOST_ARROWS, _MOST_PARTIES = 8, 48, 12
 MOST_ROWS = 14
 _FINEST_FIRST = [(depth, typed) for depth in (None, 3, 2, 1, 0) for typed in (True, False)]
 """How much of a step's path is kept, and whether message types stay apart."""
+_ARROWS_FINEST_FIRST = [
+    *((depth, typed, 2) for depth, typed in _FINEST_FIRST if depth != 0),
+    *((depth, typed, ends) for depth in (1, 0) for ends in (1, 0) for typed in (True, False)),
+]
+"""The same, and whether both ends stay apart, or senders, or neither. Steps are given up last."""
 
 _Key = TypeVar("_Key", bound=Hashable)
 
@@ -33,14 +38,26 @@ class Total:
         self.types[row.message] = None
 
 
+class _Stroke(NamedTuple):
+    step: str
+    ends: tuple[int, ...]
+    message: str
+    leaks: bool
+
+
 @dataclass(frozen=True)
 class Arrow:
+    """One line of the diagram, which may have several tails and heads."""
+
     step: str
-    start: int
-    end: int
-    """The lanes of the sender and of the receiver."""
-    total: Total
-    findings: tuple[int, ...]
+    links: set[tuple[int, ...]] = field(default_factory=set)
+    """The lanes of each sender and receiver."""
+    total: Total = field(default_factory=Total)
+    findings: set[int] = field(default_factory=set)
+
+    @property
+    def middle(self) -> float:
+        return (min(map(min, self.links)) + max(map(max, self.links))) / 2
 
 
 @dataclass(frozen=True)
@@ -97,22 +114,35 @@ def _arrows(
     rows: Sequence[Traffic], lane: dict[str, int], findings: Sequence[Finding]
 ) -> tuple[list[Arrow], int | None]:
     """A leaking message keeps an arrow of its own. The others merge until the diagram fits."""
-    marks: dict[tuple[str, ...], tuple[int, ...]] = {}
+    marks: dict[tuple[str, ...], list[int]] = {}
     for number, f in enumerate(findings, 1):
-        spot = step_name(f.step), f.sender, f.receiver, f.message
-        marks[spot] = (*marks.get(spot, ()), number)
+        marks.setdefault((step_name(f.step), f.sender, f.receiver, f.message), []).append(number)
 
-    def exact(row: Traffic) -> tuple[str, int, int, str, tuple[int, ...]]:
-        numbers = marks.get((row.step, row.sender, row.receiver, row.message), ())
-        return row.step, lane[row.sender], lane[row.receiver], row.message, numbers
+    def numbers(row: Traffic) -> list[int]:
+        return marks.get((row.step, row.sender, row.receiver, row.message), [])
 
-    keys = set(map(exact, rows))
-    for depth, typed in _FINEST_FIRST:
-        merged = {k: k if k[4] else (cut(k[0], depth), k[1], k[2], k[3] * typed, ()) for k in keys}
-        if len({key for key in merged.values() if not key[4]}) <= _MOST_ARROWS:
+    def exact(row: Traffic) -> _Stroke:
+        ends = lane[row.sender], lane[row.receiver]
+        return _Stroke(row.step, ends, row.message, bool(numbers(row)))
+
+    strokes = set(map(exact, rows))
+    for depth, typed, ends in _ARROWS_FINEST_FIRST:
+        merged = {
+            s: _Stroke(cut(s.step, depth), s.ends[:ends], s.message * typed, False)
+            for s in strokes
+            if not s.leaks
+        }
+        if len(set(merged.values())) <= _MOST_ARROWS:
             break
-    totals = _totals(rows, lambda row: merged[exact(row)])
-    return [Arrow(*key[:3], total, key[4]) for key, total in totals.items()], depth
+    arrows: dict[_Stroke, Arrow] = {}
+    for row in rows:
+        stroke = exact(row)
+        if (key := merged.get(stroke, stroke)) not in arrows:
+            arrows[key] = Arrow(key.step)
+        arrows[key].total.add(row)
+        arrows[key].links.add(stroke.ends)
+        arrows[key].findings.update(numbers(row))
+    return list(arrows.values()), depth
 
 
 def _bands(arrows: Sequence[Arrow]) -> list[tuple[str, list[Arrow]]]:

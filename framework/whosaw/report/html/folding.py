@@ -30,7 +30,8 @@ def grouped(roles: Mapping[str, str], notable: Iterable[str], most: int) -> list
         alone = len(roles) <= most or name in named
         key = (name, role) if alone else ("", role if role in kept else "other roles")
         members.setdefault(key, []).append(name)
-    return [Group(tuple(parties), role) for (_, role), parties in members.items()]
+    groups = [Group(tuple(parties), role) for (_, role), parties in members.items()]
+    return sorted(groups, key=lambda group: len(group.parties) > 1)
 
 
 def chosen_findings(audit: Audit) -> list[Finding]:

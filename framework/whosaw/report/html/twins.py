@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 _MOST_ROWS, _MOST_ITEMS, _MOST_TEXT = 10, 16, 200
@@ -17,6 +17,7 @@ class Row:
     label: str
     sides: tuple[list[Piece], list[Piece]]
     differs: bool
+    columns: tuple[str, ...] = ()
 
 
 def compared(twins: tuple[dict[str, Any], dict[str, Any]]) -> tuple[list[Row], int]:
@@ -34,7 +35,7 @@ def as_text(value: Any, most: int = _MOST_TEXT) -> str:
 def _rows(label: str, first: Any, second: Any) -> Iterator[Row]:
     if _is_table(first) and _is_table(second) and list(first) == list(second):
         records = [list(zip(*table.values(), strict=True)) for table in (first, second)]
-        yield from _rows(f"{label} ({', '.join(first)})", *records)
+        yield from (replace(row, columns=tuple(first)) for row in _rows(label, *records))
     elif isinstance(first, dict) and isinstance(second, dict) and (first or second):
         for key in first | second:
             yield from _rows(f"{label} · {key}", first.get(key), second.get(key))
