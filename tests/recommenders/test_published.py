@@ -205,3 +205,16 @@ def test_bad_parameters_are_refused(protocol, change, words):
     params = {"users": [1], "items": [1, 2], "queries": [[1, 2]]} | change
     with pytest.raises(BadInput, match=words):
         whosaw.run(protocol, {"a": [], "b": []}, params=params)
+
+
+def test_the_thesis_tables_load_and_their_first_row_reproduces(data):
+    file = MOVIELENS.with_name("recommender-tables.toml")
+    [table] = whosaw.sweep(file, only=["table-3.1-whole"], trials=1, workers=1).tables.values()
+    assert table.mean == pytest.approx(table.beside["thesis"], abs=0.5)
+
+
+@pytest.mark.parametrize(("protocol", "reported"), [(pearson, 0.7443), (slope_one, 0.7400)])
+def test_the_ultimate_schemes_have_the_thesis_error_at_density_60(protocol, reported, data):
+    scenario = movielens(protocol, params={"scheme": "ultimate"}, deal={"test": {"first": 10_000}})
+    errors = np.subtract(protocol.expected(scenario.world)["alice"], scenario.answers)
+    assert np.abs(errors).mean() == pytest.approx(reported, abs=0.015)

@@ -1,8 +1,7 @@
 """What every recommender is told: the catalogues, the scale, the queries and who asks."""
 
 from collections.abc import Iterable
-from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -94,33 +93,3 @@ def other(cast: Party | World, shop: str) -> str:
 def prediction_table(output: list[float], world: World) -> list[Listing]:
     rows = [[*query, value] for query, value in zip(world.params.queries, output, strict=True)]
     return [Listing("predictions", ["user", "item", "prediction"], rows)]
-
-
-def small_worlds(like: World) -> Any:
-    """A strategy for the same shops and options, with a few users, items and queries.
-
-    Half of the worlds leave the ratings to the domain. In the others a regular has rated most
-    items, and the queries are for a newcomer with a rating or two. Those can change without
-    changing the model, which gives an audit its twins.
-    """
-    from hypothesis import strategies as st
-
-    scale = getattr(like.params, "scale", (1, 5))
-
-    @st.composite
-    def world(draw: st.DrawFn) -> World:
-        users = [1, 2, 3][: draw(st.integers(2, 3))]
-        items = [1, 2, 3, 4][: draw(st.integers(3, 4))]
-        item, rating = st.sampled_from(items), st.sampled_from(scale)
-        asked, inputs = st.sampled_from(users), {}
-        if draw(st.booleans()):
-            asked, usual = st.just(1), draw(rating)
-            for shop in like.parties("shop"):
-                regular = [(2, j, usual) for j in sorted(draw(st.sets(item, min_size=2)))]
-                inputs[shop] = [(1, draw(item), draw(rating)), *regular][draw(st.integers(0, 1)) :]
-        pairs = draw(st.lists(st.tuples(asked, item), min_size=1, max_size=2))
-        params = {"users": users, "items": items, "queries": pairs}
-        resized = like.with_params(**params) if like.params else replace(like, params=params)
-        return resized.with_inputs(inputs)
-
-    return world()

@@ -4,7 +4,7 @@ The same parties learn the same values as in the thesis, which is much more than
 This is for study and audit, not for deployment.
 """
 
-from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,7 +21,6 @@ from whosaw_protocols.recommenders._job import (
     queries,
     ratings,
     side,
-    small_worlds,
 )
 from whosaw_protocols.recommenders._pearson import (
     Centred,
@@ -40,6 +39,7 @@ from whosaw_protocols.recommenders._preprocessing import (
 )
 from whosaw_protocols.recommenders._products import Product, Sums, open_cells, share_products
 from whosaw_protocols.recommenders._schemes import prepare, prepared_in, published
+from whosaw_protocols.recommenders._worlds import small_worlds, two_who_agree
 
 MAX_USERS = 10_000
 _QUERIES_A_BATCH = 32
@@ -59,6 +59,7 @@ pearson_published = published(
     PearsonParams,
     "Two shops' Pearson predictions as Memiş (2016) computes them, leaks included",
 )
+pearson_published.worlds(partial(small_worlds, two_who_agree))
 
 
 class Operands(Message):
@@ -192,25 +193,6 @@ def both_terms_of_each_prediction(world: World, learner: str) -> Any:
     if learner != asker(world):
         return None
     return whole_sums(*pooled_in(world), queries(world.params), Limits.of(world.params))
-
-
-@pearson_published.worlds
-def small_worlds_and_pairs_who_agree(like: World) -> Any:
-    """Two users agree, and only the shop that does not ask is given their similarity.
-
-    Moving one of their ratings changes it, and perhaps no prediction: an audit's twins.
-    """
-    from hypothesis import strategies as st
-
-    def agreeing(world: World, swap: int) -> World:
-        (low, high), asking = world.params.scale[::swap], asker(world)
-        a, u = [1, 2, 3, 4][neighbours(1 - side(world, asking), 4)]
-        table = [(a, 1, high), (a, 2, low), (u, 1, high), (u, 2, low), (u, 3, high)]
-        resized = world.with_params(users=[1, 2, 3, 4], items=[1, 2, 3, 4], queries=[(a, 3)])
-        return resized.with_inputs({asking: [], other(world, asking): table})
-
-    typed = replace(like, params=like.params or PearsonParams(users=[], items=[], queries=[]))
-    return small_worlds(like) | st.builds(agreeing, st.just(typed), st.sampled_from([1, -1]))
 
 
 def pooled_in(world: World) -> tuple[Centred, Statistics]:

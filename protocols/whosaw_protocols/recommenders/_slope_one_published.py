@@ -4,6 +4,7 @@ The same parties learn the same values as in the thesis, which is much more than
 This is for study and audit, not for deployment.
 """
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,6 @@ from whosaw_protocols.recommenders._job import (
     queries,
     ratings,
     side,
-    small_worlds,
 )
 from whosaw_protocols.recommenders._preprocessing import (
     PublishedParams,
@@ -38,6 +38,7 @@ from whosaw_protocols.recommenders._slope_one import (
     quotients,
 )
 from whosaw_protocols.recommenders._slope_one_attack import PARTIAL_SUMS, solve_partial_sums
+from whosaw_protocols.recommenders._worlds import newcomers, small_worlds
 
 
 class SlopeOneParams(PublishedParams, frozen=True, kw_only=True):
@@ -52,7 +53,7 @@ slope_one_published = published(
     SlopeOneParams,
     "Two shops' Slope One predictions as Memiş (2016) computes them, leaks included",
 )
-slope_one_published.worlds(small_worlds)
+slope_one_published.worlds(functools.partial(small_worlds, newcomers))
 slope_one_published.attack(solve_partial_sums)
 
 R, C = 0, 1  # a shop's factors: its ratings, and their binary clone
