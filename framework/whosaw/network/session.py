@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import time
+from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
@@ -112,12 +113,12 @@ class _Session:
         """Take up an earlier start's seed and input, whatever the party has been given now."""
         transcript = self.desk.prepare(self.job, self._terms)
         marks = {peer: self.desk.marks(peer) for peer in self._peers}
-        self._had_closed = any(sent.mine for sent, _ in marks.values())
-        if transcript and self.desk.receipt.exists() and _finished(transcript):
-            self._ended = transcript
-            self._issued = {
-                peer: sent.mine.length for peer, (sent, _) in marks.items() if sent.mine
-            }
+        closed = {peer: sent.mine.length for peer, (sent, _) in marks.items() if sent.mine}
+        self._had_closed = bool(closed)
+        # A party can sign before its courier stores the endings. A replay makes them again.
+        stored = len(closed) == len(marks)
+        if transcript and stored and self.desk.receipt.exists() and _finished(transcript):
+            self._ended, self._issued = transcript, closed
             return
         if transcript:
             self._resume(transcript)
@@ -292,6 +293,8 @@ class _Session:
 
 
 def _finished(transcript: Transcript) -> bool:
+    """And is whole: an interruption just after the end record adds a second one."""
     with suppress(Damaged):
-        return any(isinstance(e, End) and e.outcome == "finished" for e in transcript.events())
+        (end,) = deque(transcript.events(), maxlen=1)
+        return isinstance(end, End) and end.outcome == "finished"
     return False
