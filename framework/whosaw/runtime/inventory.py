@@ -7,6 +7,8 @@ import numpy as np
 
 from whosaw.runtime.wiretypes import TAG, Contents, WireType
 
+_LONGEST_PATH = 200  # a peer chooses the names, and a path is copied for every field below it
+
 
 def inventory(tree: Any, field: str = "") -> Iterator[tuple[str, Contents]]:
     """Each leaf of a decoded payload with its field's path. Items of a list share the path."""
@@ -15,7 +17,8 @@ def inventory(tree: Any, field: str = "") -> Iterator[tuple[str, Contents]]:
         yield field, kind.contents(tree) if kind else Contents(1, key=f"unknown type {tree[TAG]}")
     elif isinstance(tree, dict):
         for name, item in tree.items():
-            yield from inventory(item, f"{field}.{name}" if field else str(name))
+            path = f"{field}.{name}" if field else str(name)
+            yield from inventory(item, path[:_LONGEST_PATH])
     elif isinstance(tree, list):
         for item in tree:
             yield from inventory(item, field)
