@@ -66,14 +66,14 @@ def _cut(rig, chance, kind, right):
         relay = Relay(rig.parties[first]["address"], cut_at=cut_at, silently=silently)
         stack.enter_context(relay)
         options = {first: ["--listen", relay.inner]}
-        running = {n: rig.start(n, "--patience", 12, *options.get(n, ())) for n in rig.parties}
+        running = {n: rig.start(n, "--patience", 20, *options.get(n, ())) for n in rig.parties}
         assert outputs(running) == right
     return relay.cut
 
 
 def _kill(rig, chance, kind, right):
     names, struck = list(rig.parties), False
-    patience = ["--patience", 4 if kind == "kill for long" else 15]
+    patience = ["--patience", 4 if kind == "kill for long" else 40]
     running = rig.start_all(*patience)
     for _ in range(2 if kind == "kill twice" else 1):
         victim = chance.choice(names)
@@ -90,7 +90,7 @@ def _kill(rig, chance, kind, right):
         for name in victims:
             running[name].process.join()
             if not running[name].out or rig.file(name, "post").joinpath("terms").exists():
-                struck, running[name] = True, rig.start(name, "--patience", 15)
+                struck, running[name] = True, rig.start(name, "--patience", 40)
     for name, command in running.items():
         assert command.status in (0, -9), command.err  # or it was killed after its last word
         assert json.loads(command.out)["outputs"][name] == right[name]

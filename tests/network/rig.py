@@ -23,15 +23,24 @@ _PROCESSES = multiprocessing.get_context("forkserver")
 _PROCESSES.set_forkserver_preload(
     [f"whosaw.{name}" for name in ("cli", "api.party", "api.running", "report.results")] + ["gmpy2"]
 )
-_SERIAL = count()
+_SERIAL, _HELD = count(), []
 _PORTS = iter(random.SystemRandom().sample(range(20_000, 32_000), 12_000))  # none is ephemeral
 
 
 def free_address(host="127.0.0.1"):
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    """Bound and not listening, the port is refused to other test runs but open to a party."""
     for port in _PORTS:
-        with suppress(OSError), socket.create_server((host, port), family=family):
-            return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+        holder = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET)
+        try:
+            holder.bind((host, port))
+        except OSError:
+            holder.close()
+            continue
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, True)
+        _HELD.append(holder)
+        if len(_HELD) > 100:
+            _HELD.pop(0).close()
+        return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
     raise OSError(f"no port is free on {host}")
 
 

@@ -112,6 +112,8 @@ class Desk:
             spool.save(file, msgspec.json.encode(terms))
             if job.scenario.file and not (self.folder / "origin.json").exists():
                 remember_scenario(self.folder, job.scenario.file, job.scenario.setting.protocol)
+        if job.keep_secret:  # a later start that omits the option must not destroy the secret
+            (self.post / spool.KEEP).touch()
         own = ssl.DER_cert_to_PEM_cert(job.members[job.name].certificate)
         (self.post / spool.CERTIFICATE).write_text(own)
         for peer in peers_of(job.name, job.members):
@@ -133,9 +135,9 @@ class Desk:
         with closing(Spool.outbox(self.post, peer)) as outbox:
             outbox.truncate(0)
 
-    def forget(self, *, keep_secret: bool) -> None:
+    def forget(self) -> None:
         """Remove what was needed only to resume. The marks stay until the peers have heard."""
-        if not keep_secret:
+        if not (self.post / spool.KEEP).exists():
             self.secret.unlink(missing_ok=True)
         for file in self.post.glob("*.out"):
             os.truncate(file, 0)

@@ -179,7 +179,7 @@ class _Session:
                 self.desk.folder,
             )
             heard = False
-        self.desk.forget(keep_secret=self.job.keep_secret)
+        self.desk.forget()
         return part, heard
 
     async def _play(self, player: Player) -> Part:

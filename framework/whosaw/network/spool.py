@@ -15,7 +15,7 @@ from whosaw.network.signals import Ending, Parser, Signal, framed
 
 S = TypeVar("S", bound=Signal)
 
-RUN, TERMS, CERTIFICATE = "run", "terms", "certificate"
+RUN, TERMS, CERTIFICATE, KEEP = "run", "terms", "certificate", "keep-secret"
 """The other files of a party's post folder."""
 
 RECLAIM = 32 << 20

@@ -37,6 +37,7 @@ class Postal(Playback):
         order: Callable[[Signal], None],
     ) -> None:
         super().__init__(name, past.events())
+        self.mailbox.folder = post  # the one place that the party has chosen for its messages
         self._past, self._logbook, self._order = past, logbook, order
         self._peers = {peer: _Peer(post, peer) for peer in peers}
         self._to_self: Counter[str] = Counter()
