@@ -4,6 +4,7 @@ import os
 import tempfile
 from collections import deque
 from collections.abc import Awaitable, Sequence
+from pathlib import Path
 from typing import IO
 
 import msgspec
@@ -45,6 +46,8 @@ class Mailbox:
 
     def __init__(self) -> None:
         self.waits: dict[Task, Wait] = {}
+        self.folder: Path | None = None
+        """Where unread messages overflow to, if not the system's temporary folder."""
         self._queues: dict[str, dict[str, deque[_Entry]]] = {}
         self._parked: dict[str | None, dict[Task, Wait]] = {}
         self._backlog: list[tuple[int, str, str]] = []
@@ -149,7 +152,7 @@ class Mailbox:
             del self._parked[step]
 
     def _spill(self, payload: bytes) -> tuple[int, int]:
-        self._spool = self._spool or tempfile.TemporaryFile()  # noqa: SIM115
+        self._spool = self._spool or tempfile.TemporaryFile(dir=self.folder)  # noqa: SIM115
         offset = self._spool.seek(0, os.SEEK_END)
         self._spool.write(payload)
         self._on_disk += 1
