@@ -205,6 +205,14 @@ def test_shared_users_are_the_common_customers(name):
     assert answers(name, held, params | asked | {"users": "shared"}) == [*expected, 3.5, 3.0]
 
 
+def test_a_shared_user_may_be_written_as_a_float():
+    held = {"ann": [("7.0", "a", 4), ("2.0", "b", 2)], "bob": [(7, "b", 3), (2, "c", 5)]}
+    params = {"users": "shared", "items": ["a", "b", "c"], "queries": [[2, "a"], ["7.0", "c"]]}
+    assert answers("slope-one", held, params) == [3.0, 5.0]
+    params["queries"] = [["7.0", "a"]]
+    assert answers("slope-one", held, params) == [4.0]
+
+
 def test_the_cost_follows_the_fewer_of_the_users_and_items_asked_about():
     held, params, cells = shops(100, 100, density=0.1)
     one_user, one_item, everything = (

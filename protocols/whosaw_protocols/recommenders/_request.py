@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from whosaw import BadInput, Listing, Params, Ratings, RatingTable, Sets, World
+from whosaw import BadInput, Listing, Params, Ratings, RatingTable, World
 from whosaw_protocols.recommenders._job import (
     Id,
     Ints,
@@ -170,9 +170,10 @@ class Request(NamedTuple):
 
 
 def _named_users(params: DeployableParams) -> list[Id]:
-    """The users asked about, each once, as the texts by which ids are compared."""
+    """The users asked about, each once, as the texts that a shop's table would give them."""
     named = params.top.users if params.top else [user for user, _ in params.queries or []]
-    return list(Sets().check([user for user in named if str(user).strip()]))
+    table = Ratings(None, [0]).check([(user, 0, 1) for user in named if str(user).strip()])
+    return [str(user) for user in table.users]
 
 
 def answer_table(output: list[Any], world: World) -> list[Listing]:
