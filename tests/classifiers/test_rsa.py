@@ -103,6 +103,11 @@ def test_textbook_rsa_is_a_bare_power(key):
     assert key.decrypt(sealed) == [0, 7, 7]
 
 
+def test_a_fraction_is_refused_and_not_cut_off(key):
+    with pytest.raises(TypeError, match="integer"):
+        key.public.encrypt([2.5], width=1, random=Random(b""))
+
+
 def test_the_stand_in_has_the_real_results_and_sizes():
     assert_matches_ideal(post(True), examples=4)
     real, fake = (simulate(post(True), [4], real=real) for real in (True, False))

@@ -11,6 +11,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from hashlib import sha256
+from operator import index
 from typing import Annotated, Any, Literal, Self
 
 import gmpy2
@@ -57,7 +58,7 @@ class RsaPublicKey(WireType, name="rsa-key"):
         OAEP puts as many in a ciphertext as fit. Textbook RSA takes them one by one, and hides
         no value that can be guessed: it is here for studying protocols that use it.
         """
-        step, cells = self.capacity(width, padding), [int(v).to_bytes(width) for v in values]
+        step, cells = self.capacity(width, padding), [index(v).to_bytes(width) for v in values]
         blocks = [b"".join(cells[at : at + step]) for at in range(0, len(cells), step)]
         if padding == "oaep":
             blocks = [_padded(block, self.size, random.bytes(_HASH)) for block in blocks]
