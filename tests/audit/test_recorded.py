@@ -57,7 +57,7 @@ def test_exposure_tells_clear_from_decryptable_from_sealed(digests_only):
     assert table("bob") == [("there", "values", 0, 0, 3), ("there", "count", 1, 0, 0)]
     assert table("ann") == [("back", "values", 0, 3, 0), ("back", "count", 1, 0, 0)]
     assert not any(clear or opened for *_, clear, opened, _ in table("network"))
-    assert result.verdict == "nothing-found"
+    assert (result.verdict, result["bob"].trusted) == ("nothing-found", ["paillier"])
 
 
 def test_a_weak_key_shows_in_the_run():

@@ -87,13 +87,13 @@ class Replayer:
             label = name.encode()
             draws_seed = (fixed.seed if name in members else hidden) + label
             seeds[name] = fixed.own.get(name) or Seeds(draws_seed, fixed.seed + b"/" + label, b"")
-        watch = _Watch(self.observer)
+        watch, stand_ins = _Watch(self.observer), StandIns(Random(hidden, tap=tap), real=self._real)
         simulation = Simulation(
             self.protocol,
             world,
             seeds,
             network=MemoryNetwork(world.roles, fixed.seed),
-            stand_ins=StandIns(Random(hidden, tap=tap), real=self._real),
+            stand_ins=stand_ins,
             journals={name: _Listener(watch, name) for name in world.roles},
             tap=tap,
         )
@@ -105,7 +105,7 @@ class Replayer:
         watch.finish(outputs)
         view = watch.view
         return Replay(
-            view.flat, view.moduli, draws, watch.origins, outputs, watch.calls, watch.trusted
+            view.flat, view.moduli, draws, watch.origins, outputs, watch.calls, stand_ins.used
         )
 
 
@@ -126,7 +126,6 @@ class _Watch:
         self.view = Flattener(self.keys)
         self.origins: dict[Source, tuple[int, str]] = {}
         self.calls: list[Call] = []
-        self.trusted: set[str] = set()
         self.payloads: list[tuple[Source, bytes]] = []
         self.frames: dict[FrameType, Source] = {}
         self._counts: dict[tuple[str, ...], int] = {}
@@ -187,7 +186,6 @@ class _Listener(Journal):
 
     def trusted(self, call: TrustedCall) -> None:
         watch = self._watch
-        watch.trusted.add(call.name)
         broken = any(all(name in watch.members for name in group) for group in call.broken_by)
         if self._is_member or self._outsider or broken:
             self._round += 1

@@ -120,13 +120,15 @@ def reconstruction_text(observer: str, result: Reconstruction) -> str:
 def _exposure(rows: list[Exposure]) -> Iterator[str]:
     if not rows:
         return
+    many = len({row.sender for row in rows}) > _MOST_ROWS // 2
     # A long table is folded, by cutting each step's path, until it fits. The JSON has every row.
     for depth in (None, 3, 2, 1, 0):
         groups: dict[tuple[str, ...], list[Exposure]] = {}
         for row in rows:
             field = f"{row.message}.{row.field}" if depth is None else ""
             step = "/".join(row.step.split("/")[:depth])
-            groups.setdefault((step, row.sender, field), []).append(row)
+            sender = "(all)" if depth is not None and many else row.sender
+            groups.setdefault((step, sender, field), []).append(row)
         if len(groups) <= _MOST_ROWS:
             break
     table = (

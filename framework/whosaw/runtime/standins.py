@@ -27,12 +27,16 @@ class StandIns:
 
     def __init__(self, hidden: Random, *, real: Collection[str] = ()) -> None:
         self._hidden, self._real = hidden, real
+        self.used: set[str] = set()
+        """The primitives that were replaced, and so trusted."""
         self._meetings: dict[str, _Meeting] = {}
         self._held: dict[str, int] = {}
 
     def covers(self, name: str) -> bool:
         """Whether to replace this primitive. Its own audit asks for the real one."""
-        return name not in self._real
+        if covered := name not in self._real:
+            self.used.add(name)
+        return covered
 
     async def compute(
         self,
@@ -51,6 +55,7 @@ class StandIns:
         `broken_by` also sees every input, and the network sees `sizes`: whatever the lengths of
         the real messages depend on. All three hold plain data and `Modular`s.
         """
+        self.used.add(name)
         step = current_step.get()
         key = "|".join((step.id, name, *sorted(parties)))
         meeting = self._meetings.get(key) or self._meetings.setdefault(key, _Meeting())
