@@ -129,7 +129,7 @@ class Deployment:
                 (folder / f"{name}.csv").write_text(f"{entry.pop('data')}\n")
             usual = {"role": "holder", "certificate": f"{name}.crt", "address": free_address()}
             self.parties[name] = usual | entry
-        if protocol in ("braid", "volley"):
+        if protocol in ("braid", "volley", "haggle"):
             protocol = f"{SPECIMENS}:{protocol}"
         self.settings = {"protocol": protocol, "patience": 60, **settings}
         self.write("scenario.toml")

@@ -136,3 +136,22 @@ async def whisper(me):
 @gossip.discloses("rumour", to="holder")
 def rumour(world):
     return None
+
+
+haggle = Protocol("haggle")
+
+
+@haggle.role("holder", holds=Integers(0, 100), count=3)
+async def bargain(me, value):
+    """Ann and bob talk for as long as ann's input says. Only then does cy hear from bob."""
+    if me.name == "ann":
+        for left in range(value, -1, -1):
+            await me.send("bob", Number(left))
+            await me.receive("bob", Number)
+    elif me.name == "bob":
+        while (await me.receive("ann", Number)).value:
+            await me.send("ann", Number(0))
+        for peer in ("ann", "cy"):
+            await me.send(peer, Number(0))
+    else:
+        await me.receive("bob", Number)

@@ -162,3 +162,10 @@ def test_the_command_starts_processes_and_refuses_a_seed(tmp_path):
         run = ["run", "local.toml", "--processes", "--json"]
         assert rig.command(*run).outputs == {"ann": 31338, "bob": 31338}
         assert "fixed seed" in rig.command(*run, "--seed", 1).refusal(2)
+
+
+def test_a_round_number_says_nothing_of_the_exchanges_among_others(tmp_path):
+    with Deployment(tmp_path, "haggle", {"ann": 20, "bob": 0, "cy": 0}) as rig:
+        running = rig.start_all()
+        assert [running[name].status for name in TRIO] == [0, 0, 0]
+        assert [json.loads(running[name].out)["rounds"] for name in ("ann", "cy")] == [42, 1]

@@ -197,6 +197,7 @@ class _Session:
                     transport=transport,
                     journal=logbook,
                     progress=self._progress,
+                    link_rounds=None if job.experiment else {},
                 )
                 output, waits = await player.play(scenario, actor, transport, leave=job.leave)
                 if waits:

@@ -58,6 +58,9 @@ class Actor:
     tap: Tap | None = None
     threads: bool = True
     """Whether heavy work leaves the event loop."""
+    link_rounds: dict[str, int] | None = None
+    """If given, rounds are counted here for each peer apart. A count over all parties would tell
+    its receiver how long the exchanges among the others were."""
 
     state: dict[Any, Any] = field(default_factory=dict, init=False)
     coins: dict[str, tuple[Random, Step]] = field(default_factory=dict, init=False)
@@ -92,7 +95,8 @@ class Actor:
             ready = await value.for_sending(me, peer)
             place[TAG] = ready.wire_name
             place.update(wire.pack(ready.to_wire()))
-        frame = Frame(step.id, kind.__name__, wire.encode(packed), step.round + 1, line)
+        before = step.round if self.link_rounds is None else self.link_rounds.get(peer, 0)
+        frame = Frame(step.id, kind.__name__, wire.encode(packed), before + 1, line)
         size = len(frame.payload)
         if size > MAX_MESSAGE:
             raise ProtocolError(f"{frame.kind} is over the limit of 2 GiB; send it in parts")
@@ -126,6 +130,8 @@ class Actor:
         self.journal.received(sender, frame, line)
         if frame.round > self.rounds:
             self.rounds = frame.round
+        if self.link_rounds is not None:
+            self.link_rounds[sender] = max(self.link_rounds.get(sender, 0), frame.round)
         return frame
 
     def open(self, me: "Party", sender: str, frame: Frame, kind: Any, step: Step) -> Any:
