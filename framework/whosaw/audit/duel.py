@@ -26,7 +26,7 @@ _FRESH = 1_000_000  # the first trial that discovery never uses
 _SEEDS_TO_TRUST_A_PIN = 40
 _MOST_CANDIDATES = 12
 _MOST_FINDINGS = 4
-_REPLAYS_TO_SHRINK = 500
+_REPLAYS_TO_SHRINK = 500  # for the first finding; later ones get a third
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Duel:
     ) -> None:
         self._arena, self._pair, self._fixed = arena, pair, fixed
         self._first, self._second = first, second
-        self._trials = count(_FRESH)
+        self._trials, self._written = count(_FRESH), 0
         self._moved = {position.place for position in moved_positions(first, second)}
         self._origins = {
             s: o for r in (*first.replays, *second.replays) for s, o in r.origins.items()
@@ -163,6 +163,8 @@ class Duel:
 
         async def still_leaks(pair: Pair) -> bool:
             try:
+                if exact and not (await self._measure(feature, pair, 1)).wins:
+                    return False
                 found = await self._measure(feature, pair, pairs)
             except WhosawError:
                 return False
@@ -172,7 +174,8 @@ class Duel:
                 and (found.is_equality or not exact)
             )
 
-        attempts = max(3, _REPLAYS_TO_SHRINK // (2 * pairs))
+        attempts = max(3, _REPLAYS_TO_SHRINK // (2 * pairs) // (3 if self._written else 1))
+        self._written += 1
         pair = await shrink(
             self._pair, arena.hidden, arena.about, arena.allowed, still_leaks, attempts
         )

@@ -1,6 +1,7 @@
 """Spreads the shares of an audit over workers, and skips those that a finding makes needless."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
 
 from whosaw.audit.search import Outcome, Search, Share
 from whosaw.runtime.loops import blocking
@@ -30,12 +31,20 @@ def run_shares(
     def search(job: tuple[int, int]) -> Outcome:
         return blocking(Search(groups[job[0]][job[1]]).run)
 
-    for (group, share), outcome in spread(search, iter(next_job, None), min(workers, len(queue))):
-        done[group][share] = outcome
-        advance(1)
-    return [_through_first_finding([outcomes[s] for s in sorted(outcomes)]) for outcomes in done]
+    with closing(spread(search, iter(next_job, None), min(workers, len(queue)))) as results:
+        for (group, share), outcome in results:
+            done[group][share] = outcome
+            advance(1)
+            if all(_settled(d, len(g)) is not None for d, g in zip(done, groups, strict=True)):
+                break
+    return [_settled(d, len(g)) or [] for d, g in zip(done, groups, strict=True)]
 
 
-def _through_first_finding(outcomes: list[Outcome]) -> list[Outcome]:
-    last = next((i for i, outcome in enumerate(outcomes) if outcome.findings), len(outcomes))
-    return outcomes[: last + 1]
+def _settled(done: Mapping[int, Outcome], count: int) -> list[Outcome] | None:
+    """The outcomes through the first with a finding, unless one of them is still to come."""
+    outcomes: list[Outcome] = []
+    while len(outcomes) < count and not (outcomes and outcomes[-1].findings):
+        if len(outcomes) not in done:
+            return None
+        outcomes.append(done[len(outcomes)])
+    return outcomes

@@ -3,7 +3,7 @@
 import multiprocessing
 import os
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from itertools import islice
 from typing import Any, TypeVar
@@ -19,10 +19,13 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def spread(work: Callable[[J], R], jobs: Iterable[J], workers: int) -> Iterator[tuple[J, R]]:
+def spread(
+    work: Callable[[J], R], jobs: Iterable[J], workers: int
+) -> Generator[tuple[J, R], None, None]:
     """Each job with its result, as they finish.
 
     A job is drawn only when a worker is free, so `jobs` may depend on the results so far.
+    Closing the generator ends the jobs that are still running.
     """
     can_fork = "fork" in multiprocessing.get_all_start_methods()
     if workers < 2 or not can_fork or multiprocessing.current_process().daemon:
@@ -34,13 +37,17 @@ def spread(work: Callable[[J], R], jobs: Iterable[J], workers: int) -> Iterator[
     with warnings.catch_warnings(), ProcessPoolExecutor(workers, fork, _inherit, (work,)) as pool:
         # The other threads are idle or draw progress, and a worker needs none of their locks.
         warnings.filterwarnings("ignore", ".*fork", DeprecationWarning)
-        while True:
-            for job in islice(waiting, workers - len(running)):
-                running[pool.submit(_work_inherited, job)] = job
-            if not running:
-                return
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                yield running.pop(future), future.result()
+        try:
+            while True:
+                for job in islice(waiting, workers - len(running)):
+                    running[pool.submit(_work_inherited, job)] = job
+                if not running:
+                    return
+                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    yield running.pop(future), future.result()
+        finally:  # an executor has no public way to do this before Python 3.14
+            for process in list(pool._processes.values()) if running else ():
+                process.kill()
 
 
 def _inherit(work: Callable[[Any], Any]) -> None:
