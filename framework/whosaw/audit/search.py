@@ -258,7 +258,8 @@ class Search:
             twins += await arena.replays(twin, ground.fixed, range(len(twins), size))
             first, second = Sample(replays[:size]), Sample(twins[:])
             scores = [z for _, z in uneven_patterns(first, second, moved_positions(first, second))]
-            if not hint < max(scores, default=0) < _PLAIN_TO_SEE:
+            by_chance = math.sqrt(3 * math.log(len(scores) or 1))  # the best of so many scores
+            if not hint + by_chance < max(scores, default=0) < _PLAIN_TO_SEE:
                 break
         duel = Duel(arena, (base, twin), ground.fixed, first, second)
         self.outcome.findings = await duel.findings(list(ground.invariants), deep=deep)

@@ -55,7 +55,6 @@ class StandIns:
         `broken_by` also sees every input, and the network sees `sizes`: whatever the lengths of
         the real messages depend on. All three hold plain data and `Modular`s.
         """
-        self.used.add(name)
         step = current_step.get()
         key = "|".join((step.id, name, *sorted(parties)))
         meeting = self._meetings.get(key) or self._meetings.setdefault(key, _Meeting())
