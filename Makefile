@@ -1,14 +1,22 @@
 PYTHON ?= python3
 BIN := .venv/bin
+QUICK := --observer bob --effort 0.25
 
 .PHONY: demo test lint
 
+# An audit that finds a leak exits with status 1. The first two are meant to.
 demo: .venv/.run
 	@rm -rf runs/demo
-	$(BIN)/whosaw run scenarios/ring.toml --out runs/demo
-	$(BIN)/whosaw verify runs/demo
-	@# The demo is meant to find a leak, which is exit status 1.
-	$(BIN)/whosaw audit runs/demo; test $$? -eq 1
+	$(BIN)/whosaw run scenarios/ring.toml --out runs/demo/ring
+	$(BIN)/whosaw audit runs/demo/ring --html runs/demo/ring.html; test $$? -eq 1
+	@printf '\nWhat one shop learns of the other, as published and as deployable:\n\n'
+	$(BIN)/whosaw audit scenarios/slope-one-published.toml $(QUICK) --html runs/demo/published.html \
+		> runs/demo/published.txt; test $$? -eq 1
+	$(BIN)/whosaw audit scenarios/slope-one.toml $(QUICK) --html runs/demo/deployable.html \
+		> runs/demo/deployable.txt
+	@echo; head -n 4 runs/demo/published.txt; grep -A 1 '^  attack' runs/demo/published.txt
+	@echo; head -n 4 runs/demo/deployable.txt
+	@echo 'The reports are runs/demo/published.html, deployable.html and ring.html.'
 
 test: .venv/.dev
 	$(BIN)/pytest -n auto --dist worksteal
