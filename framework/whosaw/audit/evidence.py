@@ -108,7 +108,7 @@ def _rare_event(feature: Feature, a: Sequence[int], b: Sequence[int]) -> Predica
             continue
         recurring = sum(count > 1 for count in Counter((*a, *b)).values())
         unique_otherwise = recurring <= 2 and len({*a, *b}) > 1.5 * len(a)
-        if unique_otherwise or (wins == len(differing) and len(feature.places) == 1):
+        if unique_otherwise or (wins == len(differing) and isinstance(feature, Position)):
             return Predicate(feature, True, value, side == 0, wins, 0, len(a))
     return None
 
