@@ -190,6 +190,15 @@ def test_a_set_has_each_member_once_and_in_order():
     assert Sets(private_size=True).public_size(members) is None
 
 
+@pytest.mark.parametrize(
+    ("shape", "private", "size"),
+    [((None, 2), False, (3, 2)), ((None, 2), True, None), ((None, None), True, (2,))],
+)
+def test_a_private_length_leaves_only_open_axes_public(shape, private, size):
+    domain = Integers(0, 9, shape=shape, private_length=private)
+    assert domain.public_size(domain.check([[1, 2], [3, 4], [5, 6]])) == size
+
+
 def test_a_data_frame_with_gaps():
     frame = pd.DataFrame(
         {

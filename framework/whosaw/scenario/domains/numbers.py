@@ -117,7 +117,11 @@ class Numbers(Scalar):
         )
 
     def public_size(self, value: Any) -> Hashable:
-        return np.shape(value)[1:] or None if self.private_length else np.shape(value)
+        shape: tuple[int, ...] = np.shape(value)
+        if not self.private_length:
+            return shape
+        inner = shape[1:]
+        return inner if inner and (self.shape is ... or None in self._pattern(None)[1:]) else None
 
     def cells(self, value: Any) -> Mapping[Hashable, Any]:
         rows = _as_rows(value).tolist()
