@@ -120,6 +120,8 @@ async def different_sums(me, two, x):
         (lambda me, two, x: x + (x * x), "`await` it"),
         (lambda me, two, x: x < (x * x), "`await` it"),
         (lambda me, two, x: (x * x).sum(), "`await` it"),
+        (lambda me, two, x: two.stack([x[0], x.argmax()]), "`await` it"),
+        (lambda me, two, x: x - x.max(), "`await` it"),
         (lambda me, two, x: np.sum([x, x]), "numpy cannot read"),
         (lambda me, two, x: x[x], "use `take`"),
         (lambda me, two, x: ~x, "expected booleans"),

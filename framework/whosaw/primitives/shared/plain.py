@@ -7,7 +7,7 @@ here take numbers or arrays and give exact `Fraction`s, or arrays of them.
 import decimal
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from fractions import Fraction
 from functools import cache
 from typing import Any, NamedTuple
@@ -138,6 +138,9 @@ def _fraction(value: Any) -> Fraction:
     if isinstance(value, np.generic):
         value = value.item()
     if not isinstance(value, int | float | Fraction | decimal.Decimal):
+        if isinstance(value, Coroutine):
+            value.close()  # or Python warns of it later, at an unrelated line
+            raise TypeError("this result is not yet computed: `await` it first")
         raise TypeError(f"expected a number, not a {type(value).__name__}")
     return Fraction(value)
 
