@@ -14,7 +14,9 @@ from whosaw_protocols.recommenders._slope_one import prediction_sums
 from whosaw_protocols.recommenders._slope_one_attack import profile
 from whosaw_protocols.recommenders._slope_one_published import held_by, votes_in
 
-world = load_scenario(Path(__file__).parents[1] / "scenarios/slope-one-published-movielens.toml").world
+world = load_scenario(
+    Path(__file__).parents[1] / "scenarios/slope-one-published-movielens.toml"
+).world
 votes, table = votes_in(world), world.inputs["alice"]
 held, truth = held_by(world, "bob", votes), table.dense(table.level * TICKS, -1)
 for user in (2, 1, 405):

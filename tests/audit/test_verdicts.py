@@ -203,3 +203,11 @@ def test_about_blames_a_leak_of_another_party_only_where_the_outputs_tie_the_two
     assert bobs(protocol(lambda ann, cy: ann % 2), about="ann").verdict == "nothing-found"
     [finding] = bobs(protocol(lambda ann, cy: ann + cy), about="ann").findings
     assert finding.about == ["ann", "cy"]
+
+
+def test_an_input_of_private_length_is_never_called_determined():
+    rows = Integers(0, 99, shape=(None, None), private_length=True)
+    protocol = telling(
+        lambda me, v: v, learns=lambda v: v[:2], conclude=lambda v: v[:2], holds=rows
+    )
+    assert bobs(protocol, [[1], [2]], effort=1).verdict == "leak"

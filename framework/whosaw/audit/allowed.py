@@ -21,7 +21,7 @@ class Allowed:
         self._protocol, self._members = replayer.protocol, replayer.observer.parties
         self._inherited = set(accept) - {d.name for d in self._protocol.disclosures}
         self._params: Any = None
-        self._domains: dict[str, Domain | None] = {}
+        self._domains: dict[str, Domain] = {}
         self.last_error = ""
 
     async def __call__(self, world: World) -> Hashable | None:
@@ -49,18 +49,16 @@ class Allowed:
     def of(self, world: World) -> tuple[Hashable, ...]:
         """Public sizes, the observer's outputs, and the protocol's own accepted disclosures."""
         outputs = self._protocol.expected(world)
-        sizes = tuple(self.public_size(world, name) for name in world.roles)
+        sizes = tuple(d.public_size(world.inputs[name]) for name, d in self.domains(world).items())
         learned = tuple(frozen(outputs.get(name)) for name in self._members)
         return sizes, learned, self._disclosed(self._protocol, world)
 
-    def public_size(self, world: World, party: str) -> Hashable:
+    def domains(self, world: World) -> dict[str, Domain]:
+        """By party. They are made once for each set of parameters, since that can be slow."""
         if world.params is not self._params:
-            self._params = world.params
-            self._domains = {
-                n: self._protocol.domain(r, world.params) for n, r in world.roles.items()
-            }
-        domain = self._domains[party]
-        return domain and domain.public_size(world.inputs[party])
+            found = {n: self._protocol.domain(r, world.params) for n, r in world.roles.items()}
+            self._params, self._domains = world.params, {n: d for n, d in found.items() if d}
+        return self._domains
 
     def _disclosed(self, protocol: Protocol, world: World) -> Hashable:
         return tuple(

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from types import CodeType
 
-from whosaw.runtime.domain import Grid, Rows
+from whosaw.runtime.domain import Domain, Grid, Rows
 from whosaw.runtime.protocol import Protocol
 from whosaw.runtime.world import World
 
@@ -80,6 +80,15 @@ def _within(rows: Rows, grid: Grid) -> bool:
 
 def simplest(low: int, high: int) -> int:
     return min(max(0, low), high)
+
+
+def has_private_length(domain: Domain, grid: Grid) -> bool:
+    """Whether values can differ in their count of rows and still have one public size."""
+    if grid.fewest == grid.most:
+        return False
+    shortest = [[low for low, _ in grid.columns]] * grid.fewest
+    longer = [*shortest, [high for _, high in grid.columns]]
+    return domain.public_size(grid.build(shortest)) == domain.public_size(grid.build(longer))
 
 
 class Filler:

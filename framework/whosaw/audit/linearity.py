@@ -9,7 +9,7 @@ from itertools import product
 
 from whosaw.audit.algebra import integer_kernel
 from whosaw.audit.allowed import Allowed, leaves
-from whosaw.audit.cases import Case, Cell
+from whosaw.audit.cases import Case, Cell, has_private_length
 
 _MOST_CELLS = 256
 _MOST_TO_ENUMERATE = 5000
@@ -94,10 +94,8 @@ async def is_determined(
     case: Case, hidden: Sequence[str], about: Sequence[str], allowed: Allowed, linear: Linear | None
 ) -> bool:
     """Whether the allowed knowledge is shown to fix the inputs of `about`, in this world."""
-    for party in hidden:
-        grid, domain_size = case.grids[party], allowed.public_size(case.world, party)
-        if grid.fewest != grid.most and domain_size is None:
-            return False
+    if any(has_private_length(allowed.domains(case.world)[p], case.grids[p]) for p in hidden):
+        return False
     cells = case.cells(hidden)
     if linear and linear.holds_everywhere:
         spans = [high - low for low, high in map(case.bounds, linear.cells)]

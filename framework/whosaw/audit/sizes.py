@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from whosaw.audit.cases import simplest
+from whosaw.audit.cases import has_private_length, simplest
 from whosaw.runtime.protocol import Protocol
 from whosaw.runtime.world import World
 
@@ -37,7 +37,7 @@ class Sizes:
                     [[simplest(*bounds) for bounds in grid.columns]] * grid.fewest
                 )
             count = grid.fewest if grid.fewest == grid.most else len(grid.split(value))
-            if domain.public_size(value) is None:
+            if has_private_length(domain, grid):
                 count = min(1 << max(count - 1, 0).bit_length(), grid.most)
             lengths[party] = count
             cells += count * len(grid.columns)

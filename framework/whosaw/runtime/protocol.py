@@ -149,8 +149,11 @@ class Protocol:
         if self.specification is None:
             raise BadInput(f"{self.name} has no `ideal`, so nothing says what a party may learn")
         learned = self.specification(replace(world))  # a copy, whose coins start afresh
-        if not isinstance(learned, Mapping) or not learned.keys() <= world.roles.keys():
-            raise ProtocolError(f"the `ideal` of {self.name} must return outputs by party name")
+        rule = f"the `ideal` of {self.name} must return outputs by party name"
+        if not isinstance(learned, Mapping):
+            raise ProtocolError(rule)
+        for name in learned.keys() - world.roles.keys():
+            raise ProtocolError(f"{rule}: {unknown('party', str(name), world.roles)}")
         return {name: learned.get(name) for name in world.roles}
 
     def domain(self, role: str, params: Any) -> Domain | None:
