@@ -32,7 +32,7 @@ def small(method, scheme):
 )
 def test_accepting_every_disclosure_leaves_nothing_to_find(method, scheme, observer):
     run, declared = small(method, scheme)
-    audit = whosaw.audit(run, accept=sorted(declared), observers=[observer], effort=0.1, workers=1)
+    audit = whosaw.audit(run, accept=sorted(declared), observers=[observer], effort=0.5, workers=1)
     assert audit.verdict == "nothing-found"
 
 
@@ -53,7 +53,7 @@ def test_a_disclosure_that_is_not_accepted_is_found(method, scheme, refused, obs
     run, declared = small(method, scheme)
     assert refused in declared
     accept = sorted(declared - {refused})
-    audit = whosaw.audit(run, accept=accept, observers=[observer], effort=0.2, workers=1)
+    audit = whosaw.audit(run, accept=accept, observers=[observer], workers=1)
     assert message in {finding.message for finding in audit.findings}
 
 
