@@ -14,7 +14,7 @@ demo: .venv/.run
 		> runs/demo/published.txt; test $$? -eq 1
 	$(BIN)/whosaw audit scenarios/slope-one.toml $(QUICK) --html runs/demo/deployable.html \
 		> runs/demo/deployable.txt
-	@echo; head -n 4 runs/demo/published.txt; grep -A 1 '^  attack' runs/demo/published.txt
+	@echo; head -n 4 runs/demo/published.txt; grep -A 1 '^  \* ' runs/demo/published.txt
 	@echo; head -n 4 runs/demo/deployable.txt
 	@echo 'The reports are runs/demo/published.html, deployable.html and ring.html.'
 
