@@ -33,7 +33,7 @@ def invariants(sample: Sample, constants: Sequence[int]) -> dict[Feature, int]:
         if column.count(column[0]) == sample.size
     }
     proposals = (*_constant_parts(sample, constants), *_summaries(sample, list(sample.varying)))
-    for feature in (*proposals, *exact_relations(sample, constants)):
+    for feature in (*exact_relations(sample, constants), *proposals):  # the most telling first
         value = feature(sample.views[0])
         if all(feature(view) == value for view in sample.views):
             found[feature] = value

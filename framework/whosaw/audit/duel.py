@@ -9,7 +9,7 @@ from whosaw.audit.allowed import Allowed
 from whosaw.audit.cases import Case
 from whosaw.audit.checks import invariants, moved_positions, tendencies
 from whosaw.audit.evidence import Predicate, Trial, best_predicate, confirm, discover
-from whosaw.audit.features import Among, Combination, Feature, Summary, number_text
+from whosaw.audit.features import Among, Combination, Feature, Summary, Xor, number_text
 from whosaw.audit.flat import OUTPUT, VARIABLES, Flat, Place, Source, is_message
 from whosaw.audit.masks import Pins, Replays, ShortMask, short_mask
 from whosaw.audit.pins import visible_draws
@@ -270,11 +270,12 @@ class Duel:
 
 def _merit(predicate: Predicate) -> tuple[float, ...]:
     """Least for the predicate that says most to an author: on messages, strong, and simple."""
-    places = predicate.feature.places
+    feature = predicate.feature
+    places = feature.places
     return (
         any(source.origin in (VARIABLES, OUTPUT) for source, _ in places),
         -round(4 * predicate.weight / predicate.pairs),
-        isinstance(predicate.feature, Summary),
+        isinstance(feature, Summary) or (isinstance(feature, Xor) and bool(feature.bits)),
         len(places),
         not all(map(is_primary, places)) or any(" (size)" in path for _, path in places),
         -predicate.weight,
