@@ -216,3 +216,8 @@ def test_a_data_frame_with_gaps():
     assert list(queries.check(rows).columns) == list(queries.check(frame).columns) == list(COLUMNS)
     with pytest.raises(BadInput, match="missing"):
         Table(COLUMNS).check(rows)
+
+
+def test_a_set_of_integers_saved_as_floats_is_the_same_set():
+    assert set(Sets().check(["7.0", "12.0"])) == set(Sets().check([7, 12]))
+    assert set(Sets().check(["7.0", "7.1"])) == {"7.0", "7.1"}

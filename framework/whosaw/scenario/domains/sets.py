@@ -10,7 +10,15 @@ from whosaw.runtime.domain import Grid, Rows
 from whosaw.runtime.errors import BadInput
 from whosaw.scenario.domains.numbers import Numbers
 from whosaw.scenario.domains.tabular import Divisible, check_size, one_for_each_key
-from whosaw.scenario.reading.catalogue import SKIP_UNKNOWN, Catalogue, Id, as_id, compact, in_order
+from whosaw.scenario.reading.catalogue import (
+    SKIP_UNKNOWN,
+    Catalogue,
+    Id,
+    as_id,
+    compact,
+    in_order,
+    unfloated,
+)
 from whosaw.scenario.reading.columns import ID_HEADINGS, Field, pick
 from whosaw.scenario.reading.options import KeyedOptions, SetOptions
 from whosaw.scenario.reading.sheet import Column, Indices, Sheet, sheet_of, sheet_of_columns
@@ -46,7 +54,10 @@ class _OfIds(Divisible):
     def _identify(self, column: Column, unknown: str) -> list[Id | None]:
         """Each cell's id, or None for one that is skipped."""
         if self.ids is None:
-            texts = column.convert(lambda cell: str(as_id(cell)))
+            ids = column.convert(as_id)
+            # Free text keeps its form, unless the whole column is integers saved as floats.
+            whole = [unfloated(id_) for id_ in ids]
+            texts = list(map(str, whole if all(isinstance(i, int) for i in whole) else ids))
             return [texts[code] for code in column.codes.tolist()]
         places = self.ids.indices(column, skip=unknown == "skip", fix=SKIP_UNKNOWN)
         return [None if place < 0 else self.ids.ids[place] for place in places.tolist()]

@@ -37,7 +37,7 @@ def as_id(cell: Any) -> Id:
     raise ValueError(f"an id is a text or an integer, not {brief(cell)}")
 
 
-def _unfloated(id_: Id) -> Id:
+def unfloated(id_: Id) -> Id:
     """7 for "7.0", which is how a data frame with gaps writes an integer."""
     floated = _FLOATED.fullmatch(id_) if isinstance(id_, str) else None
     return as_id(floated[1]) if floated else id_
@@ -55,7 +55,7 @@ def compact(ids: list[Id]) -> Any:
 
 def own_ids(column: Column) -> tuple[tuple[Id, ...], Indices]:
     """With no catalogue: the distinct ids in order, and each cell's place among them."""
-    ids = column.convert(lambda cell: _unfloated(as_id(cell)))
+    ids = column.convert(lambda cell: unfloated(as_id(cell)))
     places = {id_: place for place, id_ in enumerate(in_order(set(ids)))}
     return tuple(places), np.array([places[id_] for id_ in ids], np.intp)[column.codes]
 
@@ -89,7 +89,7 @@ class Catalogue:
             return -1
         place = self._place(id_)
         if place < 0 and isinstance(id_, str):
-            if (whole := _unfloated(id_)) != id_:
+            if (whole := unfloated(id_)) != id_:
                 return self._place(whole)
             return self._folded.get(_fold(id_), -1) if self._any_case else -1
         return place
