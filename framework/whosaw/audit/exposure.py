@@ -13,7 +13,7 @@ from whosaw.audit.results import Exposure, Traffic
 from whosaw.audit.verbatim import Needles
 from whosaw.runtime import wire
 from whosaw.runtime.errors import BadInput
-from whosaw.runtime.inventory import inventory
+from whosaw.runtime.inventory import Exposed, inventory
 from whosaw.runtime.steps import step_name
 from whosaw.runtime.transcript.reader import Transcript
 from whosaw.runtime.transcript.records import Key, Received, Sent
@@ -135,18 +135,6 @@ def exposure(observer: Observer, scans: Sequence[Scan]) -> list[Exposure]:
     return list(rows.values())
 
 
-class _Saved(msgspec.Struct):
-    """A row of the table that a networked party saves before its secret is removed."""
-
-    step: str
-    peer: str
-    message: str
-    field: str
-    clear: int
-    own_key: int
-    other_key: int
-
-
 def exposure_by_senders(observer: Observer, senders: Sequence[Transcript]) -> list[Exposure]:
     """What reached parties whose files are elsewhere, as those who sent it counted it.
 
@@ -158,7 +146,7 @@ def exposure_by_senders(observer: Observer, senders: Sequence[Transcript]) -> li
         if sender.party in observer.parties or not file.exists():
             continue
         try:
-            saved = msgspec.json.decode(file.read_bytes(), type=dict[str, list[_Saved]])
+            saved = msgspec.json.decode(file.read_bytes(), type=dict[str, list[Exposed]])
         except msgspec.DecodeError as error:
             raise BadInput(str(error), file=file) from None
         rows += [

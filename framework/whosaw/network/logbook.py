@@ -7,12 +7,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
 from whosaw.network.streams import Tip
 from whosaw.runtime import wire
 from whosaw.runtime.errors import BadInput
-from whosaw.runtime.inventory import tally
+from whosaw.runtime.inventory import Exposed, tally
 from whosaw.runtime.mailbox import Frame
 from whosaw.runtime.protocol import Protocol
 from whosaw.runtime.randomness import derive
@@ -68,18 +66,6 @@ class Past:
         return islice(self.transcript.events() if self.transcript else (), self.records)
 
 
-class Exposed(msgspec.Struct, kw_only=True):
-    """How many values went in one field. A received one under `own_key` can be decrypted."""
-
-    step: str
-    peer: str
-    message: str
-    field: str
-    clear: int = 0
-    own_key: int = 0
-    other_key: int = 0
-
-
 class Logbook(Recorder):
     """Records what is new, and passes over what a replay does again."""
 
@@ -127,7 +113,7 @@ class Logbook(Recorder):
     def exposure(self) -> dict[str, list[Exposed]]:
         rows: dict[str, dict[tuple[str, ...], Exposed]] = {"sent": {}, "received": {}}
         for (way, step, peer, message, field, key), count in self._values.items():
-            blank = Exposed(step=step, peer=peer, message=message, field=field)
+            blank = Exposed(step, peer, message, field, clear=0, own_key=0, other_key=0)
             row = rows[way].setdefault((step, peer, message, field), blank)
             column = "clear" if key is None else "own_key" if key in self._keys else "other_key"
             setattr(row, column, getattr(row, column) + count)

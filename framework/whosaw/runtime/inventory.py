@@ -3,11 +3,27 @@
 from collections.abc import Iterator
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from whosaw.runtime.wiretypes import TAG, Contents, WireType
 
 _LONGEST_PATH = 200  # a peer chooses the names, and a path is copied for every field below it
+
+
+class Exposed(msgspec.Struct):
+    """A row of the table that a networked party saves, and an audit reads: the values in one field.
+
+    A received one under `own_key` can be decrypted.
+    """
+
+    step: str
+    peer: str
+    message: str
+    field: str
+    clear: int
+    own_key: int
+    other_key: int
 
 
 def inventory(tree: Any, field: str = "") -> Iterator[tuple[str, Contents]]:
