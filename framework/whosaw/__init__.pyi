@@ -15,6 +15,7 @@ from .report.html.page import audit_html as audit_html
 from .report.html.page import save_html as save_html
 from .report.listings import Listing as Listing
 from .runtime.actor import Advance as Advance
+from .runtime.cost import Cost as Cost
 from .runtime.disclosures import Nth as Nth
 from .runtime.disclosures import Together as Together
 from .runtime.domain import Domain as Domain

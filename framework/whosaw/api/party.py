@@ -4,6 +4,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TypedDict, Unpack
 
+from whosaw.api.capacity import refuse_too_large
 from whosaw.network.desk import Desk
 from whosaw.network.job import PATIENCE, Job, members_of, parse_address, refuse_others_data
 from whosaw.network.logbook import refuse_unaccepted
@@ -74,6 +75,8 @@ def start(
     if _has_other_input(file, name, holds, desk):
         LOG.warning("%s's data has changed since the run began, and the change is not used", name)
     scenario = public if desk.begun else _with_input(file, name, holds)
+    if not desk.begun:
+        refuse_too_large(scenario, [name], folder)
     listen = options.get("listen")
     patience = next(p for p in (options.get("patience"), file.patience, PATIENCE) if p is not None)
     with file.located():

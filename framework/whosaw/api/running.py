@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Unpack
 
+from whosaw.api.capacity import refuse_too_large
 from whosaw.api.scenarios import ScenarioOptions, Source, scenario_from
 from whosaw.report.display import DisplayedRun
 from whosaw.runtime.actor import Progress, no_progress
@@ -51,10 +52,11 @@ async def _run(source: Source, inputs: Inputs | World, options: RunOptions) -> R
     for name in options.keys() - RunOptions.__optional_keys__:
         raise BadInput(unknown("option", name, RunOptions.__optional_keys__))
     scenario = scenario_from(source, inputs, options)
-    digests_only = options.get("digests_only", scenario.digests_only)
+    scenario = replace(scenario, digests_only=options.get("digests_only", scenario.digests_only))
     if options.get("processes") and options.get("seed") is not None:
         raise BadInput("a party in a process of its own refuses a fixed seed")
     setting, out = scenario.setting, options.get("out")
+    refuse_too_large(scenario, scenario.world.roles, Path(out or tempfile.gettempdir()))
     folder = Path(out or tempfile.mkdtemp(prefix="whosaw-"))
     create_folder(folder)
     if scenario.file is not None:
@@ -63,7 +65,7 @@ async def _run(source: Source, inputs: Inputs | World, options: RunOptions) -> R
         if options.get("processes"):
             from whosaw.network.local import run_processes
 
-            result = await run_processes(replace(scenario, digests_only=digests_only), folder)
+            result = await run_processes(scenario, folder)
         else:
             result = await run_world(
                 scenario.protocol,
@@ -71,7 +73,7 @@ async def _run(source: Source, inputs: Inputs | World, options: RunOptions) -> R
                 setting,
                 folder,
                 seed=options.get("seed"),
-                digests_only=digests_only,
+                digests_only=scenario.digests_only,
                 progress=options.get("progress", no_progress),
             )
     except BaseException:

@@ -3,7 +3,7 @@
 import sys
 import tempfile
 import time
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -58,6 +58,11 @@ def command(
                 )
         except RunFailed as error:
             error.args = (f"{error}\nWhat was recorded until then is in {folder}",)
+            raise
+        except BadInput:
+            if not out:
+                with suppress(OSError):
+                    folder.rmdir()  # if it is empty
             raise
     emit([run_json(loaded, result)] if json else output_lines(result.outputs, loaded))
     tell(describe_run(result))

@@ -64,7 +64,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def size(count: int) -> str:
-    for unit, scale in (("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
+    for unit, scale in (("PB", 1e15), ("TB", 1e12), ("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
         if count >= scale:
-            return f"{count / scale:.1f} {unit}"
+            return f"{count / scale:,.1f} {unit}"
     return f"{count} B"

@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
+from whosaw.runtime.cost import Cost
 from whosaw.runtime.disclosures import Audience, Disclosure, Nth, Together
 from whosaw.runtime.domain import Domain
 from whosaw.runtime.errors import BadInput, ProtocolError, unknown
@@ -54,6 +55,7 @@ class Protocol:
         self.lay_out: Callable[[Any, World], Sequence[Any]] | None = None
         self.drafter: Callable[[Any], Any] | None = None
         self.measures: dict[str, Callable[[World], float]] = {}
+        self.estimate: Callable[[World, str], Cost] | None = None
 
     def __repr__(self) -> str:
         return f"Protocol({self.name!r})"
@@ -142,6 +144,14 @@ class Protocol:
     def measure(self, function: F) -> F:
         """Offer sweeps a figure of the world, as a measure that has the function's name."""
         self.measures[function.__name__] = function
+        return function
+
+    def costs(self, function: F) -> F:
+        """Declare what a party's share of a job takes: `function(world, party)` gives a `Cost`.
+
+        A party that runs alone has only its own input in the world.
+        """
+        self.estimate = function
         return function
 
     def expected(self, world: World) -> dict[str, Any]:
