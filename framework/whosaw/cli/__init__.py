@@ -16,7 +16,7 @@ from typing import Any
 import typer
 
 from whosaw.report.terminal import Messages, tell
-from whosaw.runtime.errors import WhosawError
+from whosaw.runtime.errors import WhosawError, shortage
 
 COMMANDS = (
     "new",
@@ -108,5 +108,6 @@ def _report(error: BaseException) -> int:
     if isinstance(error, WhosawError):
         tell(f"error: {error}")
         return error.exit_status
-    tell(f"error: {type(error).__name__}: {error} (WHOSAW_TRACEBACK=1 shows where)")
+    unforeseen = f"{type(error).__name__}: {error} (WHOSAW_TRACEBACK=1 shows where)"
+    tell(f"error: {shortage(error) or unforeseen}")
     return _FAILED

@@ -20,7 +20,7 @@ from whosaw.runtime.errors import BadInput, VerificationFailed
 from whosaw.runtime.folder import remember_scenario
 from whosaw.runtime.runner import dump_input
 from whosaw.runtime.transcript.reader import Transcript
-from whosaw.runtime.transcript.writer import encoded
+from whosaw.runtime.transcript.secret import encoded
 from whosaw.scenario.scenario import Scenario
 
 _LOCK_SECONDS = 1.0  # the courier of a party that was just killed takes a moment to follow it

@@ -123,7 +123,7 @@ class Logbook(Recorder):
         step = step_name(frame.step)
         # A payload that cannot be counted is about to be refused, with a better message.
         with suppress(ValueError, LookupError, TypeError, AttributeError):
-            for field, key, count in tally(wire.decode(frame.payload)):
+            for field, key, count in tally(wire.view(frame.payload)):
                 self._values[way, step, peer, frame.kind, field, key] += count
 
 

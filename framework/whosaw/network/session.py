@@ -215,11 +215,10 @@ class _Session:
     async def _fail(self, error: BaseException, player: Player, logbook: Logbook | None) -> None:
         """The peers get a name, and nothing else. An interrupted party may come back, so waits."""
         name, own = self.job.name, isinstance(error, Exception) and not isinstance(error, Stopped)
-        with suppress(OSError):  # a full disk must not hide the error that it caused
-            if logbook and own:
-                logbook.fail(str(error).partition("\n")[0])
-            elif logbook:
-                logbook.stop(error.error.party if isinstance(error, Stopped) else None)
+        if logbook and own:
+            logbook.fail(error)
+        elif logbook:
+            logbook.stop(error.error.party if isinstance(error, Stopped) else None)
         if own:
             culprit = error.party if isinstance(error, WhosawError) else None
             with suppress(Stopped):
@@ -260,10 +259,7 @@ class _Session:
         spool.save(desk.exposure, msgspec.json.encode(logbook.exposure()) + b"\n")
         spool.save(desk.receipt, receipt.signed(self._key))
         desk.output.unlink(missing_ok=True)
-        try:
-            logbook.finish(output, sign=self._key.sign)
-        except (OSError, TypeError, ValueError, RecursionError) as error:
-            raise RunFailed(f"cannot save {job.name}'s output: {error}", party=job.name) from error
+        logbook.finish(output, sign=self._key.sign)
         spool.sync(desk.transcript, desk.folder)
 
     def _saved(self, transcript: Transcript) -> Part:

@@ -91,17 +91,12 @@ class Actor:
             raise ProtocolError(f"cannot send {error}") from None
         except RecursionError:
             raise ProtocolError(f"cannot send {kind.__name__}: {wire.TOO_DEEP}") from None
-        for value, place in pending:
-            ready = await value.for_sending(me, peer)
-            place[TAG] = ready.wire_name
-            place.update(wire.pack(ready.to_wire()))
+        if pending:
+            await _fill(pending, me, peer)
+        payload = _encoded(kind.__name__, packed)
+        del packed  # a whole copy of the message, which would last while the receiver runs
         before = step.round if self.link_rounds is None else self.link_rounds.get(peer, 0)
-        frame = Frame(step.id, kind.__name__, wire.encode(packed), before + 1, line)
-        size = len(frame.payload)
-        if size > MAX_MESSAGE:
-            raise ProtocolError(f"{frame.kind} is over the limit of 2 GiB; send it in parts")
-        if size > wire.MAX_DEPTH and wire.too_deep(packed):
-            raise ProtocolError(f"cannot send {frame.kind}: {wire.TOO_DEEP}")
+        frame, size = Frame(step.id, kind.__name__, payload, before + 1, line), len(payload)
         self.messages_sent += 1
         self.bytes_sent += size
         self.journal.sent(peer, frame)
@@ -151,6 +146,23 @@ class Actor:
     def refuse_unread(self, step_id: str | None) -> None:
         for sender, frame in self.transport.mailbox.unread(step_id):
             raise unread_error(sender, frame)
+
+
+async def _fill(pending: Pending, me: "Party", peer: str) -> None:
+    for value, place in pending:
+        ready = await value.for_sending(me, peer)
+        place[TAG] = ready.wire_name
+        place.update(wire.pack(ready.to_wire()))
+    pending.clear()
+
+
+def _encoded(kind: str, packed: Any) -> bytes:
+    payload = wire.encode(packed)
+    if len(payload) > MAX_MESSAGE:
+        raise ProtocolError(f"{kind} is over the limit of 2 GiB; send it in parts")
+    if len(payload) > wire.MAX_DEPTH and wire.too_deep(packed):
+        raise ProtocolError(f"cannot send {kind}: {wire.TOO_DEEP}")
+    return payload
 
 
 def unread_error(sender: str, frame: Frame) -> ProtocolError:

@@ -11,7 +11,7 @@ from trio._core._generated_run import wait_all_tasks_blocked  # trio.testing imp
 
 from whosaw.runtime import stalls
 from whosaw.runtime.actor import Actor, unread_error
-from whosaw.runtime.errors import BadInput, Deadlock, RunFailed, WhosawError
+from whosaw.runtime.errors import BadInput, Deadlock, RunFailed, WhosawError, shortage
 from whosaw.runtime.lines import failing_line
 from whosaw.runtime.memory import MemoryNetwork
 from whosaw.runtime.party import Finished, Party
@@ -124,4 +124,4 @@ def blame(party: str, error: BaseException) -> WhosawError:
         refusal.party = party
         return refusal
     cause = error if isinstance(error, WhosawError) else f"{type(error).__name__}: {error}"
-    return RunFailed(f"{party} failed {place}: {cause}", party=party, step=step)
+    return RunFailed(f"{party} failed {place}: {shortage(error) or cause}", party=party, step=step)

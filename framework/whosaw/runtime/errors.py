@@ -1,6 +1,8 @@
 """What can go wrong, sorted by who has to act: the user, the protocol's author, or a peer."""
 
-from collections.abc import Iterable
+import errno
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -59,6 +61,28 @@ class Deadlock(RunFailed):
 
 class VerificationFailed(WhosawError):
     """A transcript is damaged, or disagrees with another transcript or with its replay."""
+
+
+def shortage(error: BaseException) -> str | None:
+    """Word an error that only says that the machine is too small for the job."""
+    if isinstance(error, MemoryError):
+        return "there is not enough memory. Make the job smaller, or use a larger machine"
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return (
+            f"the disk is full ({error.strerror}). "
+            "Free some space, choose another disk with --out, or record digests only"
+        )
+    return None
+
+
+@contextmanager
+def explaining_shortage() -> Iterator[None]:
+    try:
+        yield
+    except (MemoryError, OSError) as error:
+        if cause := shortage(error):
+            raise RunFailed(cause) from error
+        raise
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> str:

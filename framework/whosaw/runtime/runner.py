@@ -2,21 +2,22 @@
 
 import os
 import time
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from whosaw.runtime.actor import Actor, Progress, Seeds, no_progress
 from whosaw.runtime.engine import play_all
-from whosaw.runtime.errors import RunFailed, WhosawError
+from whosaw.runtime.errors import WhosawError, explaining_shortage
 from whosaw.runtime.loading import fingerprint
 from whosaw.runtime.memory import MemoryNetwork
 from whosaw.runtime.protocol import Protocol
 from whosaw.runtime.randomness import derive
 from whosaw.runtime.setting import Setting
 from whosaw.runtime.transcript.records import VERSION, Header
-from whosaw.runtime.transcript.writer import Recorder
+from whosaw.runtime.transcript.writer import InFlight, Recorder
 from whosaw.runtime.world import World
 
 
@@ -74,43 +75,30 @@ async def run_world(
     master = os.urandom(32) if seed is None else fixed_seed(seed)
     seeds, world = _party_seeds(world, master), with_coins(world, master)
     run_id = derive(master, f"run {code} {setting.roles}")[:16].hex()
-    recorders = {
-        name: Recorder(
-            folder,
-            Header(VERSION, run_id, name, setting, code, digests_only, seed is not None),
-            seeds[name],
-            dump_input(protocol, world, name),
-        )
-        for name in world.roles
-    }
     network = MemoryNetwork(world.roles, derive(master, "network"))
-    actors = {
-        name: Actor(
-            name=name,
-            seeds=Seeds.of(seeds[name]),
-            transport=network.ends[name],
-            journal=recorders[name],
-            progress=progress,
-        )
-        for name in world.roles
-    }
-    try:
+    for end in network.ends.values():
+        end.mailbox.folder = folder  # the temporary folder may be small, or itself in memory
+    recorders: dict[str, Recorder] = {}
+    in_flight: InFlight = {}
+    with explaining_shortage(), _ending_on_failure(recorders):
+        for name, own in seeds.items():
+            header = Header(VERSION, run_id, name, setting, code, digests_only, seed is not None)
+            held = dump_input(protocol, world, name)
+            recorders[name] = Recorder(folder, header, own, held, in_flight=in_flight)
+        actors = {
+            name: Actor(
+                name=name,
+                seeds=Seeds.of(seeds[name]),
+                transport=network.ends[name],
+                journal=recorder,
+                progress=progress,
+            )
+            for name, recorder in recorders.items()
+        }
         outputs = await play_all(protocol, world, network, actors)
         for name, output in outputs.items():
-            try:
-                recorders[name].finish(output)
-            except (OSError, TypeError, ValueError, RecursionError) as error:
-                raise RunFailed(f"cannot save {name}'s output: {error}", party=name) from error
+            recorders[name].finish(output)
             del recorders[name]
-    except BaseException as error:
-        culprit = error.party if isinstance(error, WhosawError) else None
-        for name, recorder in recorders.items():
-            with suppress(OSError):  # a full disk must not hide the error that it caused
-                if name == culprit:
-                    recorder.fail(str(error).partition("\n")[0])
-                else:
-                    recorder.stop(culprit)
-        raise
     return Run(
         outputs=outputs,
         rounds=max(actor.rounds for actor in actors.values()),
@@ -121,3 +109,17 @@ async def run_world(
         protocol=protocol,
         world=world,
     )
+
+
+@contextmanager
+def _ending_on_failure(unfinished: Mapping[str, Recorder]) -> Iterator[None]:
+    try:
+        yield
+    except BaseException as error:
+        culprit = error.party if isinstance(error, WhosawError) else None
+        for name, recorder in unfinished.items():
+            if name == culprit:
+                recorder.fail(error)
+            else:
+                recorder.stop(culprit)
+        raise

@@ -8,6 +8,7 @@ its sign.
 import math
 import struct
 from collections.abc import Mapping
+from functools import partial
 from operator import attrgetter
 from typing import Any
 
@@ -109,7 +110,7 @@ def too_deep(tree: Any) -> bool:
     return True
 
 
-def unpack_extension(code: int, data: bytes | memoryview) -> Any:
+def unpack_extension(code: int, data: bytes | memoryview, *, copy: bool = True) -> Any:
     if code == _NATURAL:
         return int.from_bytes(data, "little")
     if code == _NEGATIVE:
@@ -121,9 +122,10 @@ def unpack_extension(code: int, data: bytes | memoryview) -> Any:
     try:
         kind, size, axes = _ARRAY_HEAD.unpack_from(data)
         shape = struct.unpack_from(f"<{axes}Q", data, _ARRAY_HEAD.size)
-        return _unpack_array(kind.decode(), size, shape, data[_ARRAY_HEAD.size + 8 * axes :])
+        array = _unpack_array(kind.decode(), size, shape, data[_ARRAY_HEAD.size + 8 * axes :])
     except (struct.error, TypeError) as error:
         raise ValueError("an array's header is malformed") from error
+    return array.copy() if copy and kind in b"iuf" else array
 
 
 def _unpack_array(kind: str, size: int, shape: tuple[int, ...], body: bytes | memoryview) -> Any:
@@ -133,7 +135,7 @@ def _unpack_array(kind: str, size: int, shape: tuple[int, ...], body: bytes | me
     if kind == "b" and len(body) == -(-count // 8):
         return np.unpackbits(np.frombuffer(body, np.uint8), count=count).view(bool).reshape(shape)
     if kind in "iuf" and len(body) == count * size:
-        return np.frombuffer(body, f"<{kind}{size}").reshape(shape).copy()
+        return np.frombuffer(body, f"<{kind}{size}").reshape(shape)
     if kind == "O" and len(body) == count * (size + 1):
         values = [
             int.from_bytes(body[at + 1 : at + 1 + size], "little") * (-1 if body[at] else 1)
@@ -143,14 +145,21 @@ def _unpack_array(kind: str, size: int, shape: tuple[int, ...], body: bytes | me
     raise ValueError(f"an array of shape {shape} came with {len(body)} bytes")
 
 
-encode = msgspec.msgpack.Encoder(enc_hook=attrgetter("packed")).encode
-_decode = msgspec.msgpack.Decoder(ext_hook=unpack_extension).decode
+_encoder = msgspec.msgpack.Encoder(enc_hook=attrgetter("packed"))
+encode, encode_into = _encoder.encode, _encoder.encode_into
+_copying = msgspec.msgpack.Decoder(ext_hook=unpack_extension)
+_viewing = msgspec.msgpack.Decoder(ext_hook=partial(unpack_extension, copy=False))
 
 
-def decode(payload: bytes) -> Any:
+def view(payload: bytes) -> Any:
+    """As `decode`, but arrays are not copied: they may be read-only and unaligned."""
+    return decode(payload, _viewing)
+
+
+def decode(payload: bytes, decoder: "msgspec.msgpack.Decoder[Any]" = _copying) -> Any:
     """Plain data from bytes, or a ValueError."""
     try:
-        tree = _decode(payload)
+        tree = decoder.decode(payload)
     except RecursionError:
         raise ValueError(TOO_DEEP) from None
     except (msgspec.DecodeError, TypeError, OverflowError) as error:

@@ -3,9 +3,11 @@
 A record's last 32 bytes are the SHA-256 of the previous record's and of all its own other bytes.
 """
 
+import io
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from hashlib import sha256
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -14,7 +16,7 @@ import msgspec
 
 from whosaw.runtime import wire
 from whosaw.runtime.errors import BadInput, VerificationFailed
-from whosaw.runtime.transcript.records import HASH_SIZE, PART_SIZE, VERSION, Part, Record
+from whosaw.runtime.transcript.records import HASH_SIZE, PART_SIZE, Part, Record
 
 _APPENDING = os.O_WRONLY | os.O_APPEND | getattr(os, "O_BINARY", 0)
 
@@ -30,8 +32,11 @@ class Damaged(VerificationFailed):
     """Says where a file stops being trustworthy. All that precedes that place is intact."""
 
     def __init__(self, file: Path, record: int, offset: int, cause: str) -> None:
-        super().__init__(f"{file}: record {record}, at byte {offset}: {cause}")
-        self.file, self.record, self.offset = file, record, offset
+        super().__init__(file, record, offset, cause)  # as they are, it can leave a worker
+        self.file, self.record, self.offset, self.cause = file, record, offset, cause
+
+    def __str__(self) -> str:
+        return f"{self.file}: record {self.record}, at byte {self.offset}: {self.cause}"
 
 
 def create_private(file: Path) -> IO[bytes]:
@@ -44,25 +49,37 @@ class ChainWriter:
 
     def __init__(self, file: Path, after: Place | None = None) -> None:
         """Begin a new file, or go on from a place in an old one and drop what follows it."""
-        self._path, self.head = file, after.head if after else b""
+        self._path = file
         self._descriptor: int | None = None
+        self._offset, self.head = 0, b""
         if after:
-            os.truncate(file, after.offset)
+            self.rewind(after)
         else:
             create_private(file).close()
+
+    @property
+    def end(self) -> Place:
+        return Place(self._offset, self.head)
+
+    def rewind(self, place: Place) -> None:
+        os.truncate(self._path, place.offset)
+        self._offset, self.head = place
 
     def append(self, record: Record) -> None:
         if self._descriptor is None:
             self._descriptor = os.open(self._path, _APPENDING)
-        body = wire.encode(record)[:-HASH_SIZE]
-        self.head = head = sha256(self.head + body).digest()
-        rest = body + head
-        while (written := os.write(self._descriptor, rest)) < len(rest):
-            rest = rest[written:]
+        wire.encode_into(record, data := bytearray())
+        digest = sha256(self.head)
+        digest.update(memoryview(data)[:-HASH_SIZE])
+        data[-HASH_SIZE:] = self.head = digest.digest()
+        self._offset += len(data)
+        while (written := os.write(self._descriptor, data)) < len(data):
+            del data[:written]
 
     def append_in_parts(self, record: Record) -> None:
         """Append a record whose payload may be of any length."""
-        if len(payload := record.payload) > PART_SIZE:
+        if len(record.payload) > PART_SIZE:
+            payload = memoryview(record.payload)
             *leading, last = range(0, len(payload), PART_SIZE)
             for start in leading:
                 self.append(Part(payload[start : start + PART_SIZE]))
@@ -77,41 +94,68 @@ class ChainWriter:
 
 
 class ChainReader:
-    """Streams a file's records, and keeps the place of the latest for error messages."""
+    """Streams a file's records, and keeps the place of the latest for error messages.
 
-    def __init__(self, file: Path, header: type, body: Any) -> None:
-        self.file, self._header, self._body = file, header, body
-        self.record = self.offset = 0
-        self.end = Place(0, b"")
+    Parts are checked and passed over. Their channel is named only after them, so `pieces` reads
+    them again, and no more than one of them need ever be in memory.
+    """
+
+    def __init__(self, file: Path, header: type, body: Any, *, version: int) -> None:
+        self.file, self._header, self._version = file, header, version
+        self._decode = msgspec.msgpack.Decoder(body | Part).decode
+        self.record = self.offset = self._size = 0
+        self._head = b""
+        self._parts: list[tuple[int, int]] = []
+
+    @property
+    def end(self) -> Place:
+        return Place(self.offset + self._size, self._head)
 
     def damaged(self, cause: str) -> Damaged:
         return Damaged(self.file, self.record, self.offset, cause)
 
     def __iter__(self) -> Iterator[Record]:
-        decoder = msgspec.msgpack.Decoder(self._body | Part)
-        parts: list[bytes] = []
         for raw in self._checked():
-            try:
-                record = decoder.decode(raw) if self.record else self._read_header(raw)
-            except BadInput:
-                raise
-            except (ValueError, RecursionError) as error:
-                raise self.damaged(f"not a record of this format: {error}") from None
-            if isinstance(record, Part):
-                parts.append(record.payload)
+            record = self._parse(raw)
+            if type(record) is Part:
+                self._parts.append((self.offset, len(raw)))
                 continue
-            if parts:
-                if getattr(record, "payload", None) is None:
-                    raise self.damaged("the parts before it belong to no payload")
-                record.payload, parts = b"".join((*parts, record.payload)), []
+            if self._parts and getattr(record, "payload", None) is None:
+                raise self.damaged("the parts before it belong to no payload")
             yield record
+            self._parts.clear()
         if not self.record:
             raise self.damaged("the file is empty")
 
+    def pieces(self, latest: Record) -> Iterable[bytes]:
+        """The whole payload of the latest record, a part at a time."""
+        return chain(self._leading(), [latest.payload]) if self._parts else (latest.payload,)
+
+    def payload(self, latest: Record) -> bytes:
+        if not self._parts:
+            return bytes(latest.payload)
+        whole = io.BytesIO()  # which, unlike `join`, never holds the bytes twice
+        whole.writelines(self.pieces(latest))
+        return whole.getvalue()
+
+    def _leading(self) -> Iterator[bytes]:
+        with self.file.open("rb") as data:
+            for offset, size in self._parts:
+                data.seek(offset)
+                yield self._parse(data.read(size)).payload
+
+    def _parse(self, raw: bytes) -> Record:
+        try:
+            return self._decode(raw) if self.record else self._read_header(raw)
+        except BadInput:
+            raise
+        except (ValueError, RecursionError) as error:
+            raise self.damaged(f"not a record of this format: {error}") from None
+
     def _read_header(self, raw: bytes) -> Any:
         version = msgspec.msgpack.decode(raw, type=dict[str, Any]).get("version")
-        if isinstance(version, int) and version > VERSION:
-            cause = f"format version {version} needs a later whosaw; this one reads {VERSION}"
+        if isinstance(version, int) and version > self._version:
+            cause = f"format version {version} needs a later whosaw; this one reads {self._version}"
             raise BadInput(cause, file=self.file)
         return msgspec.msgpack.decode(raw, type=self._header, ext_hook=wire.unpack_extension)
 
@@ -123,20 +167,21 @@ class ChainReader:
         except OSError as error:
             raise BadInput(str(error.strerror), file=self.file) from None
         with scanned, data:
-            scanner, head = msgpack.Unpacker(scanned, read_size=1 << 16), b""
-            self.record = self.offset = 0
-            while data.peek(1):
+            scanner = msgpack.Unpacker(scanned, read_size=1 << 16)
+            while True:
                 try:
                     scanner.skip()
                 except msgpack.OutOfData:
+                    if scanned.tell() == self.offset:
+                        return
                     raise self.damaged("the file is cut off here, or a length changed") from None
                 except (ValueError, msgpack.UnpackException):
                     raise self.damaged("the bytes here are not a record") from None
-                raw = data.read(scanner.tell() - self.offset)
-                digest = sha256(head)
+                self._size = scanner.tell() - self.offset
+                raw, digest = data.read(self._size), sha256(self._head)
                 digest.update(memoryview(raw)[:-HASH_SIZE])
-                if (head := digest.digest()) != raw[-HASH_SIZE:]:
+                self._head = digest.digest()
+                if self._head != raw[-HASH_SIZE:]:
                     raise self.damaged("the hash does not match, so this record was changed")
-                self.end = Place(self.offset + len(raw), head)
                 yield raw
-                self.record, self.offset = self.record + 1, self.offset + len(raw)
+                self.record, self.offset, self._size = self.record + 1, self.offset + self._size, 0

@@ -1,18 +1,12 @@
 """The hash chain of each channel, on which a sender and its receiver must agree."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
 from hashlib import sha256
 
-from whosaw.runtime.mailbox import Frame
-from whosaw.runtime.transcript.records import Link
+from whosaw.runtime.transcript.records import HASH_SIZE, Link
 
-
-@dataclass(slots=True)
-class _Channel:
-    messages: int = 0
-    size: int = 0
-    head: bytes = bytes(32)
+_EMPTY = 0, bytes(HASH_SIZE)
 
 
 class Channels:
@@ -22,39 +16,36 @@ class Channels:
     """
 
     def __init__(self) -> None:
-        self._channels: dict[tuple[str, str], _Channel] = defaultdict(_Channel)
+        self._heads: dict[str, dict[str, tuple[int, bytes]]] = defaultdict(dict)
+        self._sizes: dict[str, int] = defaultdict(int)
 
-    def extend(self, peer: str, frame: Frame) -> tuple[int, bytes]:
-        """The frame's sequence number, and the chain's new head."""
-        channel, payload = self._channels[peer, frame.step], frame.payload
-        digest = sha256(channel.head + frame.kind.encode() + b"\0")
-        digest.update(payload)
-        channel.head = head = digest.digest()
-        channel.size += len(payload)
-        channel.messages = (seq := channel.messages) + 1
-        return seq, head
+    def digest(self, peer: str, step: str, kind: str, pieces: Iterable[bytes]) -> bytes:
+        """The head that a channel would have after a message with this payload."""
+        digest = sha256(self._heads[peer].get(step, _EMPTY)[1] + kind.encode() + b"\0")
+        for piece in pieces:
+            digest.update(piece)
+        return digest.digest()
 
-    def assume(self, peer: str, step: str, size: int, head: bytes) -> int:
-        """Count a message of which only the digest is known. Returns its sequence number."""
-        known = self._channels[peer, step]
-        self._channels[peer, step] = _Channel(known.messages + 1, known.size + size, head)
-        return known.messages
+    def extend(self, peer: str, step: str, size: int, digest: bytes) -> int:
+        """Count a message. Returns its sequence number."""
+        heads = self._heads[peer]
+        seq = heads.get(step, _EMPTY)[0]
+        heads[step] = seq + 1, digest
+        self._sizes[peer] += size
+        return seq
 
-    def heads(self, peer: str) -> dict[str, tuple[int, bytes]]:
+    def count(self, peer: str, step: str) -> int:
+        return self._heads[peer].get(step, _EMPTY)[0]
+
+    def heads(self, peer: str) -> Mapping[str, tuple[int, bytes]]:
         """The count and the head of each step's channel with one peer."""
-        return {s: (c.messages, c.head) for (p, s), c in self._channels.items() if p == peer}
+        return self._heads[peer]
 
     def links(self) -> dict[str, Link]:
-        by_peer: dict[str, list[tuple[str, _Channel]]] = {}
-        for peer, step in sorted(self._channels):
-            by_peer.setdefault(peer, []).append((step, self._channels[peer, step]))
-        return {
-            peer: Link(
-                messages=sum(channel.messages for _, channel in steps),
-                bytes=sum(channel.size for _, channel in steps),
-                head=sha256(
-                    b"".join(sha256(s.encode()).digest() + c.head for s, c in steps)
-                ).hexdigest(),
-            )
-            for peer, steps in by_peer.items()
-        }
+        return {peer: self._link(peer) for peer in sorted(self._sizes)}
+
+    def _link(self, peer: str) -> Link:
+        heads, whole = self._heads[peer], sha256()
+        for step in sorted(heads):
+            whole.update(sha256(step.encode()).digest() + heads[step][1])
+        return Link(sum(count for count, _ in heads.values()), self._sizes[peer], whole.hexdigest())

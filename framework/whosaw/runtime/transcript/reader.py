@@ -1,37 +1,14 @@
 """Reads transcripts as streams, checking them on the way. No code that they name is run."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
-from whosaw.runtime import wire
 from whosaw.runtime.errors import BadInput, VerificationFailed
-from whosaw.runtime.mailbox import Frame
-from whosaw.runtime.transcript.chain import ChainReader, Place
+from whosaw.runtime.transcript.chain import ChainReader
 from whosaw.runtime.transcript.channels import Channels
-from whosaw.runtime.transcript.records import (
-    End,
-    Event,
-    Header,
-    Received,
-    SecretHeader,
-    SecretNote,
-    SecretValue,
-    Sent,
-)
-
-
-@dataclass(frozen=True, repr=False)
-class Secret:
-    seed: bytes
-    input: Any
-    """As the role's domain dumped it."""
-    keys: dict[str, Any] = field(default_factory=dict)
-    notes: list[tuple[str, str, Any]] = field(default_factory=list)
-    """The step, the label and the value of each note that the party kept."""
-    end: Place | None = None
+from whosaw.runtime.transcript.records import VERSION, End, Event, Header, Received, Sent
+from whosaw.runtime.transcript.secret import Secret, read_secret
 
 
 class Transcript:
@@ -46,17 +23,21 @@ class Transcript:
         self.reached = chain.end
         """Where the last event that it read ends, the end record aside."""
 
-    def events(self) -> Iterator[Event]:
-        """Every intact event in order; then `Damaged` is raised if the file is not whole."""
+    def events(self, *, payloads: bool = True) -> Iterator[Event]:
+        """Every intact event in order; then `Damaged` is raised if the file is not whole.
+
+        Without `payloads` they are checked as they stream by, and left out of the events.
+        """
         chain, ended = self._chain(), False
         sent, received = self.sent, self.received = Channels(), Channels()
         for event in islice(chain, 1, None):
             if ended:
                 raise chain.damaged("a record follows the end record")
-            if isinstance(event, Sent | Received):
-                if _count(event, sent if isinstance(event, Sent) else received) != event.seq:
-                    raise chain.damaged("it does not continue its channel's chain")
-            elif isinstance(event, End):
+            if type(event) is Sent:
+                _follow(chain, sent, event)
+            elif type(event) is Received:
+                _follow(chain, received, event, _digest(chain, received, event, keep=payloads))
+            elif type(event) is End:
                 ended = True
                 if (event.sent, event.received) != (sent.links(), received.links()):
                     raise chain.damaged("the end record does not match the events")
@@ -72,36 +53,28 @@ class Transcript:
         `start_only` reads the seed and the input, and not what a crash may have torn after them.
         """
         file = self.file.with_suffix(".secret")
-        if not file.exists():
-            return None
-        chain = ChainReader(file, SecretHeader, SecretValue | SecretNote)
-        header, *records = islice(chain, 2 if start_only else None)
-        if (header.run, header.party) != (self.header.run, self.party):
-            raise VerificationFailed(f"{file} belongs to another run or party than {self.file}")
-        try:
-            opened = [(record, wire.decode(record.payload)) for record in records]
-        except ValueError as error:
-            raise VerificationFailed(f"{file}: {error}") from None
-        values: dict[Any, Any] = {r.key: value for r, value in opened if isinstance(r, SecretValue)}
-        notes = [(r.step, r.label, value) for r, value in opened if isinstance(r, SecretNote)]
-        if None not in values:
-            raise VerificationFailed(f"{file} is cut off before the input")
-        return Secret(header.seed, values.pop(None), values, notes, chain.end)
+        return read_secret(file, self.header, start_only=start_only) if file.exists() else None
 
     def _chain(self) -> ChainReader:
-        return ChainReader(self.file, Header, Event)
+        return ChainReader(self.file, Header, Event, version=VERSION)
 
 
-def frame_of(event: Received) -> Frame:
-    return Frame(event.step, event.type, event.payload or b"", event.round)
+def _digest(chain: ChainReader, channels: Channels, event: Received, *, keep: bool) -> bytes | None:
+    """What the event's digest should be, if it has a payload. That is made whole, or dropped."""
+    if event.payload is None:
+        return None
+    whole = chain.payload(event) if keep else None
+    pieces = chain.pieces(event) if whole is None else (whole,)
+    event.payload = whole
+    return channels.digest(event.peer, event.step, event.type, pieces)
 
 
-def _count(event: Sent | Received, channels: Channels) -> int | None:
-    """The sequence number that the event should have, or None if its payload is not the one."""
-    if isinstance(event, Sent) or event.payload is None:
-        return channels.assume(event.peer, event.step, event.size, event.digest)
-    seq, digest = channels.extend(event.peer, frame_of(event))
-    return seq if digest == event.digest else None
+def _follow(
+    chain: ChainReader, channels: Channels, event: Sent | Received, digest: bytes | None = None
+) -> None:
+    seq = channels.extend(event.peer, event.step, event.size, event.digest)
+    if seq != event.seq or digest not in (None, event.digest):
+        raise chain.damaged("it does not continue its channel's chain")
 
 
 def transcript_files(target: Path) -> list[Path]:

@@ -7,6 +7,7 @@ import msgspec
 from whosaw.runtime.setting import Setting
 
 VERSION = 1
+SECRET_VERSION = 2
 HASH_SIZE = 32
 PART_SIZE = 1 << 20
 """A longer payload is split, so that copies stay small and msgpack.Unpacker reads every record."""
@@ -52,7 +53,7 @@ class Received(_Event, tag="received"):
 class Part(msgspec.Struct, tag_field="record", tag="part"):
     """The leading bytes of the next record's payload."""
 
-    payload: bytes
+    payload: memoryview
     hash: bytes = _UNSET
 
 
@@ -106,6 +107,12 @@ class SecretNote(msgspec.Struct, tag_field="record", tag="note"):
     step: str
     label: str
     payload: bytes
+    hash: bytes = _UNSET
+
+
+class SecretEnd(msgspec.Struct, tag_field="record", tag="end"):
+    """Always the last record, from version 2 on, so that a cut between two records shows."""
+
     hash: bytes = _UNSET
 
 

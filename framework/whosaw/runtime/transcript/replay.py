@@ -11,12 +11,14 @@ from whosaw.runtime.errors import BadInput, RunFailed, VerificationFailed
 from whosaw.runtime.loading import fingerprint
 from whosaw.runtime.mailbox import Frame, Wait
 from whosaw.runtime.params import parse_params
+from whosaw.runtime.plain import plain
 from whosaw.runtime.protocol import Protocol
 from whosaw.runtime.steps import in_step
 from whosaw.runtime.transcript.chain import Damaged
 from whosaw.runtime.transcript.channels import Channels
-from whosaw.runtime.transcript.reader import Secret, Transcript, frame_of
+from whosaw.runtime.transcript.reader import Transcript
 from whosaw.runtime.transcript.records import End, Event, Received, Sent
+from whosaw.runtime.transcript.secret import Secret
 from whosaw.runtime.transcript.verify import describe_end
 from whosaw.runtime.transcript.writer import output_digest
 from whosaw.runtime.transport import Transport
@@ -51,7 +53,9 @@ class Playback(Transport):
             if not self.advance():
                 raise self._missing(what)
         event = self._recorded[peer, frame.step].popleft()
-        if self._sent.extend(peer, frame) != (event.seq, event.digest):
+        digest = self._sent.digest(peer, frame.step, frame.kind, (frame.payload,))
+        self._sent.extend(peer, frame.step, event.size, digest)
+        if digest != event.digest:
             raise VerificationFailed(
                 f"message {event.seq}, {what}, is not the one recorded; "
                 "does the protocol use a clock, or randomness other than me.random?"
@@ -65,7 +69,7 @@ class Playback(Transport):
         """Read one more event, if there is one."""
         event = next(self._events, None)
         if isinstance(event, Received):
-            self.mailbox.deliver(event.peer, frame_of(event))
+            self.mailbox.deliver(event.peer, Frame(event.step, event.type, event.payload or b"", event.round))
         elif isinstance(event, Sent):
             self._recorded[event.peer, event.step].append(event)
         elif isinstance(event, End):
@@ -81,7 +85,7 @@ class Playback(Transport):
             raise VerificationFailed(f"the replay of {self._party} ends before its transcript does")
         if self.end.outcome != "finished":
             raise VerificationFailed(f"the replay ends, but {describe_end(self._party, self.end)}")
-        if self.end.output_digest != output_digest(output):
+        if self.end.output_digest != output_digest(plain(output)):
             raise VerificationFailed(f"the replay of {self._party} gives another output")
 
     def _missing(self, what: str) -> VerificationFailed:

@@ -51,7 +51,7 @@ def describe_end(party: str, end: End) -> str:
 
 def _disagreement(sender: Transcript, receiver: Transcript) -> str | None:
     sent, received = sender.sent.heads(receiver.party), receiver.received.heads(sender.party)
-    for step in sent | received:
+    for step in {**sent, **received}:
         if sent.get(step) != received.get(step):
             return f"{receiver.file} does not hold what {sender.party} sent {in_step(step)}"
     return None
