@@ -17,6 +17,7 @@ from typing import Annotated, Any, Literal, Self
 import gmpy2
 import msgspec
 
+from whosaw.primitives.primes import random_prime
 from whosaw.runtime.errors import PeerError, ProtocolError
 from whosaw.runtime.party import Party
 from whosaw.runtime.randomness import Random
@@ -210,15 +211,10 @@ def _stand_in(bits: int, seed: bytes) -> RsaKey:
 
 def _primes(bits: int, size: int, random: Random) -> tuple[int, ...]:
     """Primes of `size` bits, and a last one that makes their product exactly `bits` long."""
-
-    def prime(least: int, spread: int) -> int:
-        while (found := int(gmpy2.next_prime(least + random.below(spread)))) % EXPONENT == 1:
-            pass
-        return found
-
-    primes = [prime(3 << size - 2, 1 << size - 2) for _ in range(bits // size - 1)]
-    least = (1 << bits - 1) // math.prod(primes)
-    return (*primes, prime(least, least // 2))
+    quarter = 1 << size - 2
+    primes = [random_prime(3 * quarter, quarter, EXPONENT, random) for _ in range(bits // size - 1)]
+    least = (1 << bits - 1) // math.prod(primes) + 1
+    return (*primes, random_prime(least, least // 2, EXPONENT, random))
 
 
 def _padded(message: bytes, size: int, seed: bytes) -> bytes:

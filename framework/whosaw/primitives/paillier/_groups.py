@@ -13,25 +13,18 @@ from hashlib import sha256, shake_256
 from typing import Any, ClassVar, NoReturn, Self
 
 import gmpy2
-import numpy as np
 from gmpy2 import mpz
 from numpy.typing import NDArray
 
-from whosaw.primitives.paillier._kernels import (
-    Big,
-    FixedBase,
-    in_parallel,
-    multi_power,
-    parallel_powers,
-    powers,
-    times,
-)
+from whosaw.primitives.paillier._factor import MARGIN, Factor, joiner
+from whosaw.primitives.paillier._kernels import Big, in_parallel, parallel_powers, powers, times
+from whosaw.primitives.paillier._matrix import matrix_power
+from whosaw.primitives.paillier._tables import FixedBase
+from whosaw.primitives.primes import random_prime
 from whosaw.runtime.randomness import Random
 
 Source = Callable[[], Random]
 """Gives the stream to draw from now: in a protocol, that of the current step."""
-
-_MARGIN = 40  # bits by which a plaintext must stay under p, for a wrong bound to be noticed
 
 
 def system_random() -> Random:
@@ -119,7 +112,7 @@ class PublicGroup(Group):
 
     @cached_property
     def _tables(self) -> tuple[FixedBase, FixedBase]:
-        base = gmpy2.powmod(self._root, self._n, self._square)
+        [base] = powers([self._root], self._n, self._square)
         return FixedBase(base, self._n, self._half), FixedBase(base, self._n, self.bits)
 
     @property
@@ -141,29 +134,25 @@ class PublicGroup(Group):
         )
 
     def combine(self, weights: NDArray[Any], rows: NDArray[Any]) -> list[Big]:
-        bases, width = rows.tolist(), rows.shape[1]
-
-        def products(run: Sequence[list[int]]) -> list[Big]:
-            terms = (((k, bases[at]) for at, k in enumerate(line) if k) for line in run)
-            return [x for line in terms for x in multi_power(line, width, self._square)]
-
-        cost = width * int(np.count_nonzero(weights)) // max(1, len(weights))
-        return in_parallel(products, weights.tolist(), cost, self._square, stepwise=True)
+        return matrix_power(weights, rows, self._n)
 
     def encrypt(self, plaintexts: Sequence[int], random: Random) -> list[Big]:
         """Half-length exponents pass for full ones with anybody who cannot factor n."""
         exponents = random.below(1 << self._half, len(plaintexts)).tolist()
-        return self._tables[0].times_powers(self.embed(plaintexts), exponents)
+        return self._tables[0].powers(exponents, plaintexts)
 
     def blind(self, elements: Sequence[Big], random: Random, *, foreign: bool) -> list[Big]:
-        # The base's order divides φ(n), and n exceeds that by a negligible part.
-        draws = random.below(self.n, len(elements)).tolist()
         if foreign:
+            draws = random.below(self.n, len(elements)).tolist()
             return self.add(elements, parallel_powers(draws, self.n, self._square))
-        return self._times_noise(elements, draws)
+        return self.add(elements, self._fully_encrypt([0] * len(elements), random))
 
-    def _times_noise(self, elements: Sequence[Big], exponents: list[int]) -> list[Big]:
-        return self._tables[1].times_powers(elements, exponents)
+    def _fully_encrypt(self, plaintexts: Sequence[int], random: Random) -> list[Big]:
+        return self._tables[1].powers(self._full_exponents(len(plaintexts), random), plaintexts)
+
+    def _full_exponents(self, count: int, random: Random) -> list[int]:
+        """The base's order divides φ(n), and n exceeds that by a negligible part."""
+        return list(random.below(self.n, count))
 
     def all_valid(self, elements: Sequence[Big]) -> bool:
         product = mpz(1)
@@ -183,21 +172,6 @@ class PublicGroup(Group):
         return any(element % self._n == 1 for element in elements)
 
 
-class _Factor:
-    """The arithmetic modulo the square of one of a key's primes."""
-
-    def __init__(self, prime: int, other: int) -> None:
-        self.prime, self.square = mpz(prime), mpz(prime) ** 2
-        self._undo = gmpy2.invert(-other, prime)  # (1 + m·p·q)^(p−1) = 1 − m·p·q mod p²
-
-    def table(self, root: Big, n: Big) -> FixedBase:
-        return FixedBase(gmpy2.powmod(root, n, self.square), self.prime, self.prime.bit_length())
-
-    def decrypt(self, elements: Sequence[Big]) -> list[Big]:
-        raised = parallel_powers(elements, self.prime - 1, self.square)
-        return [x // self.prime * self._undo % self.prime for x in raised]
-
-
 class PrivateGroup(PublicGroup):
     """Works modulo p² and q², where a full-length exponent is half as long and a product costs
     a third as much. So the owner's own encryptions need no assumption about short exponents."""
@@ -205,9 +179,9 @@ class PrivateGroup(PublicGroup):
     def __init__(self, p: int, q: int, random: Source) -> None:
         super().__init__(p * q, random)
         self.secret = [p, q]
-        self._p, self._q = _Factor(p, q), _Factor(q, p)
-        self._join_primes = _joiner(self._p.prime, self._q.prime)
-        self._join_squares = _joiner(self._p.square, self._q.square)
+        self._p, self._q = Factor(p, q, self._root), Factor(q, p, self._root)
+        self._join_primes = joiner(self._p.prime, self._q.prime)
+        self._join_squares = joiner(self._p.square, self._q.square)
 
     def __reduce__(self) -> NoReturn:
         """The owner's arrays and public key refer to this, and would take the primes along."""
@@ -216,45 +190,23 @@ class PrivateGroup(PublicGroup):
     def __deepcopy__(self, memo: object) -> Self:
         return self
 
-    @cached_property
-    def _factor_tables(self) -> list[tuple[_Factor, FixedBase]]:
-        return [(f, f.table(self._root, self._n)) for f in (self._p, self._q)]
-
     def encrypt(self, plaintexts: Sequence[int], random: Random) -> list[Big]:
-        return Group.encrypt(self, plaintexts, random)
+        return self._fully_encrypt(plaintexts, random)
 
-    def _times_noise(self, elements: Sequence[Big], exponents: list[int]) -> list[Big]:
-        at_p, at_q = (
-            table.times_powers(
-                [x % f.square for x in elements], [e % (f.prime - 1) for e in exponents]
-            )
-            for f, table in self._factor_tables
-        )
-        return self._join_squares(at_p, at_q)
+    def _fully_encrypt(self, plaintexts: Sequence[int], random: Random) -> list[Big]:
+        exponents = self._full_exponents(len(plaintexts), random)
+        return self._join_squares(*(f.encrypt(plaintexts, exponents) for f in (self._p, self._q)))
 
     def decrypt(self, elements: Sequence[Big], bits: int) -> list[int]:
-        plaintexts = self._p.decrypt(elements)
-        if bits + _MARGIN >= self._p.prime.bit_length():
-            plaintexts = self._join_primes(plaintexts, self._q.decrypt(elements))
+        if bits + MARGIN < self._p.prime.bit_length():
+            plaintexts = self._p.decrypt_short(elements, bits)
+        else:
+            plaintexts = self._join_primes(self._p.decrypt(elements), self._q.decrypt(elements))
         return [int(m) for m in plaintexts]
-
-
-def _joiner(a: Big, b: Big) -> Callable[[Sequence[Big], Sequence[Big]], list[Big]]:
-    """Finds the numbers that are `left` modulo a and `right` modulo b."""
-    inverse = gmpy2.invert(a, b)
-    return lambda left, right: [
-        x + (y - x) * inverse % b * a for x, y in zip(left, right, strict=True)
-    ]
 
 
 def draw_primes(bits: int, random: Random) -> tuple[int, int]:
     """Primes that are 3 modulo 4, with gcd(p−1, q−1) = 2 and a product of exactly `bits` bits."""
-
-    def prime(size: int, coprime_to: int) -> int:
-        while True:
-            found = int(gmpy2.next_prime(3 << size - 2 | random.below(1 << size - 2)))
-            if found % 4 == 3 and found >> size == 0 and gmpy2.gcd(found // 2, coprime_to) == 1:
-                return found
-
-    p = prime(bits // 2, 1)
-    return p, prime(bits // 2, p // 2)
+    quarter = 1 << bits // 2 - 2
+    p = random_prime(3 * quarter, quarter, 1, random)
+    return p, random_prime(3 * quarter, quarter, p // 2, random)
