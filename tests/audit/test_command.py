@@ -140,3 +140,19 @@ def test_a_misspelt_party_is_bad_input(folder):
 async def test_it_can_be_awaited(folder):
     result = await whosaw.audit_async(folder, observers=[["ben", "dot"]], effort=0.25)
     assert result.verdict == "leak"
+
+
+def test_generated_worlds_do_not_depend_on_what_else_is_imported(tmp_path):
+    (tmp_path / "salaries.py").write_text(f"REAL = {list(range(123_000, 123_500))}\n")
+    script = (
+        "import sys; from whosaw import World; from whosaw.audit.outlines import outlines\n"
+        "from whosaw_protocols.sums.secure import SumParams, secure_sum\n"
+        "if sys.argv[1:]: import salaries\n"
+        "cast = World(roles=dict(a='holder', b='holder'), params=SumParams())\n"
+        "print([world.inputs for world in outlines(secure_sum, cast, 0, 40)])\n"
+    )
+    alone, beside = (
+        subprocess.check_output([sys.executable, "-c", script, *more], cwd=tmp_path)
+        for more in ([], ["with salaries"])
+    )
+    assert alone == beside

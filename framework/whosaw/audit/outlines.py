@@ -1,8 +1,11 @@
 """The small worlds that a protocol proposes for itself, cast with the scenario's parties."""
 
+from contextlib import AbstractContextManager
 from dataclasses import replace
+from types import SimpleNamespace
 from typing import Any
 
+from whosaw.audit.cases import constants_in
 from whosaw.runtime.errors import ProtocolError
 from whosaw.runtime.params import parse_params
 from whosaw.runtime.protocol import Protocol
@@ -32,10 +35,25 @@ def outlines(protocol: Protocol, cast: World, seed: int, count: int) -> list[Wor
     def collect(world: Any) -> None:
         drawn.append(world)
 
-    collect()
+    with _favouring(constants_in(protocol)):
+        collect()
     # Hypothesis begins with its simplest examples, which alone would exercise little.
     varied = Random(str(seed).encode()).shuffle(drawn[len(drawn) // 4 :])
     return [recast(protocol, varied[index % len(varied)], cast) for index in range(count)]
+
+
+def _favouring(constants: list[int]) -> AbstractContextManager[object]:
+    """Hypothesis likes to draw the literals of every local module that happens to be imported.
+
+    Worlds would then depend on more than the seed, and could hold data from the user's script.
+    It has no setting for this, so the protocol's own constants take the place of that pool.
+    """
+    from unittest.mock import patch
+
+    from hypothesis.internal.conjecture import providers
+
+    pool = SimpleNamespace(set_for_type=lambda kind: constants if kind == "integer" else ())
+    return patch.dict(vars(providers), _get_local_constants=lambda: pool, CONSTANTS_CACHE={})
 
 
 def recast(protocol: Protocol, world: Any, cast: World) -> World:
