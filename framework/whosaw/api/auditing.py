@@ -3,13 +3,14 @@
 from collections.abc import Collection, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Unpack
 
 import msgspec
 import trio
 
 from whosaw.api.running import run
 from whosaw.api.scenarios import ScenarioOptions, Source, scenario_from
+from whosaw.api.workers import local_workers, workers_of
 from whosaw.audit.auditor import Auditor
 from whosaw.audit.observers import Observer, choose_observers
 from whosaw.audit.outlines import outlines
@@ -26,7 +27,7 @@ from whosaw.runtime.protocol import Protocol
 from whosaw.runtime.runner import Run
 from whosaw.runtime.setting import Policy
 from whosaw.runtime.transcript.reader import open_transcripts
-from whosaw.runtime.workers import cores
+from whosaw.runtime.workers import Workers
 from whosaw.runtime.world import World
 from whosaw.scenario.scenario import Inputs, check_accepted, party_names
 
@@ -43,6 +44,7 @@ class AuditOptions(ScenarioOptions, total=False):
     real: Collection[str]
     reveal: bool
     workers: int | None
+    cluster: Any
     protocol: Protocol | str | None
     progress: Progress
 
@@ -60,6 +62,13 @@ def audit(
         raise BadInput(unknown("option", name, AuditOptions.__optional_keys__))
     if not options.get("effort", 1) > 0:
         raise BadInput("the effort must be above 0")
+    with workers_of(options.get("cluster"), local_workers(options.get("workers"))) as workers:
+        return _of_source(source, inputs, options, workers)
+
+
+def _of_source(
+    source: Source | Run, inputs: Inputs | World, options: AuditOptions, workers: Workers
+) -> Audit:
     named = isinstance(source, str) and (source in installed_names() or names_a_file(source))
     command = (
         ["whosaw", "audit", str(source)]
@@ -67,24 +76,28 @@ def audit(
         else []
     )
     if isinstance(source, Run):
-        return _of_recording(source.folder, source.protocol, [], options)
+        return _of_recording(source.folder, source.protocol, [], options, workers)
     if inputs is None and (named or isinstance(source, Protocol)):
         protocol = source if isinstance(source, Protocol) else load_protocol(str(source))
         plain_call = not options.keys() & ScenarioOptions.__optional_keys__
-        return _audit(
-            protocol, _bare_world(protocol, options), Policy(), None, command * plain_call, options
-        )
+        world = _bare_world(protocol, options)
+        return _audit(protocol, world, Policy(), None, command * plain_call, options, workers)
     if isinstance(source, str | Path) and not named and _is_recorded(Path(source)):
         given = options.get("protocol")
         command += ["--protocol", given] if isinstance(given, str) else []
-        return _of_recording(Path(source), given, command, options)
+        return _of_recording(Path(source), given, command, options, workers)
     public: ScenarioOptions = {
         k: v for k, v in options.items() if k in ScenarioOptions.__optional_keys__
     }  # type: ignore[assignment]
     scenario = scenario_from(source, inputs, public)
     _observers(scenario.world, scenario.policy, options)  # refuse a misspelt name before a long run
     result = run(scenario, progress=options.get("progress", no_progress))
-    return _of_recording(result.folder, scenario.protocol, command, options)
+    protocol = scenario.protocol
+    if options.get("cluster") is not None and scenario.reference is not None:
+        # The run may have left inputs in the file's globals, which travel with its functions.
+        folder = scenario.file.parent if scenario.file else Path()
+        protocol = load_protocol(scenario.reference, folder)
+    return _of_recording(result.folder, protocol, command, options, workers)
 
 
 async def audit_async(
@@ -117,14 +130,17 @@ def _bare_world(protocol: Protocol, options: AuditOptions) -> World:
 
 
 def _of_recording(
-    target: Path, given: Protocol | str | None, command: list[str], options: AuditOptions
+    target: Path,
+    given: Protocol | str | None,
+    command: list[str],
+    options: AuditOptions,
+    workers: Workers,
 ) -> Audit:
     transcripts = open_transcripts(target)
     protocol = protocol_of(transcripts[0], given)
     recording = Recording(transcripts, protocol)
-    result = _audit(
-        protocol, recording.world, recording.header.scenario.policy, recording, command, options
-    )
+    policy = recording.header.scenario.policy
+    result = _audit(protocol, recording.world, policy, recording, command, options, workers)
     if fingerprint(protocol) != recording.header.fingerprint:
         for report in result.observers:
             _doubt(report)
@@ -161,6 +177,7 @@ def _audit(
     recording: Recording | None,
     command: list[str],
     options: AuditOptions,
+    workers: Workers,
 ) -> Audit:
     changes = {key: value for key, value in options.items() if key in ("coalitions", "accept")}
     policy = msgspec.structs.replace(policy, **changes)
@@ -187,7 +204,8 @@ def _audit(
         effort=options.get("effort", 1),
         real=options.get("real", ()),
         reveal=options.get("reveal", False),
-        workers=options.get("workers") or cores(),
+        workers=workers,
+        cores=local_workers(options.get("workers")),
         command=command,
         progress=options.get("progress", no_progress),
     ).audit(observers)

@@ -2,14 +2,15 @@
 
 import shlex
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import Any
 
 import msgspec
 
 from whosaw.audit.allowed import Allowed, in_words
-from whosaw.audit.cases import example
+from whosaw.audit.cases import constants_in, example
 from whosaw.audit.exposure import Scan, exposure, exposure_by_senders, scan, traffic
 from whosaw.audit.faults import faults_in_run
 from whosaw.audit.observers import Observer
@@ -19,20 +20,21 @@ from whosaw.audit.recorded import Recording
 from whosaw.audit.replayer import Replayer
 from whosaw.audit.results import Audit, ObserverReport, overall, smallest_leaking
 from whosaw.audit.search import BASES_IN_A_SHARE, Share
-from whosaw.audit.sizes import Sizes
+from whosaw.audit.sizes import LARGEST_WORLD, Sizes
 from whosaw.audit.verbatim import Needles
 from whosaw.audit.verdicts import conclude
 from whosaw.audit.workers import run_shares
 from whosaw.runtime.actor import Progress
 from whosaw.runtime.loops import blocking
 from whosaw.runtime.protocol import Protocol
+from whosaw.runtime.workers import Cores, Workers
 from whosaw.runtime.world import World
 
 _SHARES = 4
 _SMALL_WORLD = 40  # cells
 _LARGE_WORLD = 1000
-_LARGEST_WORLD = 50_000
 _LARGEST_FULL_SIZE_RUN = 4 << 20  # bytes of transcripts
+_SCANNED_ALONE = 4 << 20  # less is not worth a process
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,7 +49,9 @@ class Auditor:
     effort: float
     real: Collection[str]
     reveal: bool
-    workers: int
+    workers: Workers
+    """They may be other people's machines."""
+    cores: Workers
     command: Sequence[str]
     """The command that audits the same thing, if there is one."""
     progress: Progress
@@ -56,7 +60,7 @@ class Auditor:
         started = time.perf_counter()
         groups = [self._shares(observer) for observer in observers]
         with self.progress("audit", "twin worlds", sum(map(len, groups))) as advance:
-            outcomes = run_shares(groups, self.workers, advance)
+            outcomes = run_shares(groups, self.workers, self.cores, advance)
         reports = []
         for observer, found in zip(observers, outcomes, strict=True):
             report = self._blank(observer)
@@ -94,6 +98,14 @@ class Auditor:
     def _sizes(self) -> Sizes:
         return Sizes.of(self.protocol, self.world)
 
+    @property
+    def _like(self) -> Mapping[str, Any]:
+        return self._sizes.like if self.protocol.world_strategy is None else {}
+
+    @cached_property
+    def _constants(self) -> list[int]:
+        return constants_in(self.protocol)
+
     @cached_property
     def _cast(self) -> World:
         return World(roles=self.world.roles, params=self.world.params)
@@ -103,7 +115,7 @@ class Auditor:
         """Why no twin worlds can be tried, if that is so."""
         if self.protocol.specification is None:
             return "The protocol has no `ideal`, so nothing says what may be learned. Give it one."
-        if self.protocol.world_strategy is None and self._sizes.fixed_cells > _LARGEST_WORLD:
+        if self.protocol.world_strategy is None and self._sizes.fixed_cells > LARGEST_WORLD:
             return (
                 f"Even its smallest world has {self._sizes.fixed_cells} cells. "
                 "Give the protocol a `@protocol.worlds` strategy of small worlds."
@@ -123,7 +135,7 @@ class Auditor:
         floor = sizes.fixed_cells if self.protocol.world_strategy is None else 0
         if self.recording is None or sizes.cells <= max(_SMALL_WORLD, floor):
             return None
-        return sizes.cells <= _LARGEST_WORLD and self.recording.size <= _LARGEST_FULL_SIZE_RUN
+        return sizes.cells <= LARGEST_WORLD and self.recording.size <= _LARGEST_FULL_SIZE_RUN
 
     def _shares(self, observer: Observer) -> list[Share]:
         if self._obstacle or not self._in_question(observer):
@@ -136,8 +148,10 @@ class Auditor:
                 accept=self.accept,
                 about=self.about,
                 real=self.real,
+                constants=self._constants,
                 outlines=self._outlines[number * BASES_IN_A_SHARE :][:BASES_IN_A_SHARE],
-                like=self._sizes.like if self.protocol.world_strategy is None else {},
+                like=self._like,
+                private=bool(self._like) and not self._sizes.like_is_public,
                 seed=self.seed,
                 number=number,
                 of=count + 1,
@@ -145,10 +159,8 @@ class Auditor:
             for number in range(count)
         ]
         if self._full_size:
-            like, lengths = self._sizes.like, self._sizes.lengths
-            shares.append(
-                replace(shares[0], outlines=[self._cast], like=like, lengths=lengths, number=count)
-            )
+            sized = replace(shares[0], like=self._sizes.like, lengths=self._sizes.lengths)
+            shares.append(replace(sized, outlines=[self._cast], number=count, private=True))
         return shares
 
     @cached_property
@@ -156,10 +168,10 @@ class Auditor:
         """Generated worlds that show who has an output and whose size is public."""
         if self._obstacle:
             return []
-        like = self._sizes.like if self.protocol.world_strategy is None else {}
-        return [
-            w for i, o in enumerate(self._outlines[:8]) if (w := example(self.protocol, o, like, i))
-        ]
+        worlds = (
+            example(self.protocol, o, self._like, i) for i, o in enumerate(self._outlines[:8])
+        )
+        return [world for world in worlds if world]
 
     def _blank(self, observer: Observer) -> ObserverReport:
         report = ObserverReport(
@@ -182,7 +194,10 @@ class Auditor:
     def _scans(self) -> dict[str, Scan]:
         assert self.recording is not None
         needles = Needles({name: secret.input for name, secret in self.recording.secrets.items()})
-        return {name: scan(t, needles) for name, t in self.recording.transcripts.items()}
+        transcripts = self.recording.transcripts
+        workers = self.cores if self.recording.size > _SCANNED_ALONE else Cores(1)
+        found = dict(workers(lambda name: partial(scan, transcripts[name], needles), transcripts))
+        return {name: found[name] for name in transcripts}
 
     def _add_recorded(
         self, report: ObserverReport, observer: Observer, recording: Recording

@@ -3,6 +3,7 @@
 import math
 import random
 from collections.abc import Callable, Hashable, Mapping
+from functools import cached_property
 from typing import Any
 
 import msgspec
@@ -14,7 +15,7 @@ from whosaw.audit.observers import Observer
 from whosaw.audit.recorded import Recording, View
 from whosaw.audit.replayer import Conditions, Replayer
 from whosaw.audit.results import Reconstruction
-from whosaw.audit.sizes import Sizes
+from whosaw.audit.sizes import LARGEST_WORLD, Sizes
 from whosaw.runtime.actor import Seeds
 from whosaw.runtime.domain import Domain
 from whosaw.runtime.errors import WhosawError
@@ -34,11 +35,17 @@ class Attacks:
         self._protocol, self._recording, self._observer = protocol, recording, observer
         self._reveal = reveal
         self.failures: list[str] = []
-        self._view = None if observer.parties == (NETWORK,) else recording.view(observer)
+
+    @cached_property
+    def _view(self) -> View | None:
+        sealed = self._observer.parties == (NETWORK,)
+        return None if sealed else self._recording.view(self._observer)
 
     def shipped(self) -> list[Reconstruction]:
         found = []
-        for attack in self._protocol.attacks if self._view else ():
+        for attack in self._protocol.attacks:
+            if self._view is None:
+                break
             try:
                 guesses = attack(self._view) or {}
             except Exception as error:
@@ -55,8 +62,11 @@ class Attacks:
         return found
 
     async def generic(self, sizes: Sizes) -> list[Reconstruction]:
-        view, members = self._view, self._observer.parties
-        if view is None or self._recording.size > _LARGEST_TO_FIT:
+        members = self._observer.parties
+        rows = sum(count for party, count in sizes.lengths.items() if party not in members)
+        if self._recording.size > _LARGEST_TO_FIT or max(rows, sizes.fixed_cells) > LARGEST_WORLD:
+            return []
+        if (view := self._view) is None:
             return []
         filler, protocol = Filler(random.Random(0), ()), self._protocol
         decoy = generate(

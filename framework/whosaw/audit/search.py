@@ -16,7 +16,6 @@ from whosaw.audit.cases import (
     Case,
     Filler,
     Style,
-    constants_in,
     generate,
 )
 from whosaw.audit.checks import invariants, moved_positions
@@ -54,11 +53,14 @@ class Share:
     accept: Collection[str]
     about: str | None
     real: Collection[str]
+    constants: Sequence[int]
     outlines: Sequence[World]
     like: Mapping[str, Any]
     """For each role, a generated value of the shape that the scenario uses."""
     lengths: Mapping[str, int] | None = None
     """Rows for each party, in the one share that runs at full size."""
+    private: bool
+    """Whether it shows anything of the real inputs that is not public, such as their lengths."""
     seed: int
     number: int
     of: int
@@ -107,7 +109,7 @@ class Search:
         duels = share.of * (BASES_IN_A_SHARE * _DUELS_FOR_A_BASE + _DEEP_DUELS)
         about = hidden if share.about is None else [share.about]
         allowed = Allowed(replayer, share.accept)
-        self._arena = Arena(replayer, allowed, hidden, about, constants_in(protocol), ALPHA / duels)
+        self._arena = Arena(replayer, allowed, hidden, about, share.constants, ALPHA / duels)
         self._rng = random.Random(f"{share.seed} {share.observer.name} {share.number}")
 
     async def run(self) -> Outcome:

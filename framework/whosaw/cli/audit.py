@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from whosaw.cli.options import Json, ProtocolFile
+from whosaw.cli.options import Cluster, Json, ProtocolFile, Workers
 from whosaw.report.terminal import emit, json_text, tell
 
 
@@ -45,6 +45,8 @@ def command(
     html: Annotated[
         Path | None, Option(metavar="FILE", help="Also write the report as one web page.")
     ] = None,
+    workers: Workers = None,
+    cluster: Cluster = None,
     protocol: ProtocolFile = None,
     json: Json = False,
 ) -> int:
@@ -64,6 +66,8 @@ def command(
         seed=seed,
         effort=effort,
         reveal=reveal,
+        workers=workers,
+        cluster=cluster,
         protocol=protocol,
     )
     if accept:

@@ -20,3 +20,9 @@ ProtocolFile = Annotated[
     str | None,
     Option(metavar="FILE.py:NAME", help="The protocol's code, for a run that was made elsewhere."),
 ]
+Workers = Annotated[
+    int | None, Option(metavar="N", help="Processes to use. By default, one for each core.")
+]
+Cluster = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Do the work on this Dask scheduler's workers.")
+]

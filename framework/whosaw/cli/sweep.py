@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from whosaw.cli.options import Json, Out
+from whosaw.cli.options import Cluster, Json, Out, Workers
 from whosaw.cli.run import fresh_folder
 from whosaw.report.terminal import emit, json_text, tell
 from whosaw.runtime.errors import BadInput
@@ -33,9 +33,8 @@ def command(
     real: Annotated[
         bool, Option("--real", help="Run the protocol, in place of its plaintext computation.")
     ] = False,
-    workers: Annotated[
-        int | None, Option(metavar="N", help="Processes to use. By default, one for each core.")
-    ] = None,
+    workers: Workers = None,
+    cluster: Cluster = None,
     out: Out = None,
     json: Json = False,
 ) -> None:
@@ -60,6 +59,7 @@ def command(
                 real=real or None,
                 out=folder,
                 workers=workers,
+                cluster=cluster,
                 progress=progress,
             )
     finally:

@@ -29,6 +29,16 @@ def installed_names() -> list[str]:
     return sorted(entry_points(group=_GROUP).names)
 
 
+def installed_packages() -> list[str]:
+    """whosaw, and the packages that offer protocols."""
+    offering = {entry.module.partition(".")[0] for entry in entry_points(group=_GROUP)}
+    return sorted({"whosaw", *offering})
+
+
+def in_library(file: Path) -> bool:
+    return any(file.is_relative_to(library) for library in _LIBRARIES)
+
+
 def names_a_file(reference: str) -> bool:
     return reference.endswith(".py") or reference.rpartition(":")[0].endswith(".py")
 
@@ -135,5 +145,4 @@ def _is_protocol_code(module: ModuleType, packages: set[str]) -> bool:
     file, package = getattr(module, "__file__", None) or "", module.__name__.partition(".")[0]
     if not file.endswith(".py") or package == "whosaw":
         return False
-    in_library = any(Path(file).is_relative_to(library) for library in _LIBRARIES)
-    return package in packages or not in_library
+    return package in packages or not in_library(Path(file))

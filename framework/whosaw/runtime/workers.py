@@ -5,14 +5,37 @@ import os
 import warnings
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
-from itertools import islice
-from typing import Any, TypeVar
+from concurrent.futures.process import BrokenProcessPool
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import Any, Protocol, TypeVar
+
+from whosaw.runtime.errors import RunFailed
 
 J = TypeVar("J")
 R = TypeVar("R")
 
 _inherited: Callable[[Any], Any]
 """A forked worker's copy of the work, so that no protocol has to be picklable."""
+
+
+class Workers(Protocol):
+    """Somewhere to run tasks: this machine's cores, or a cluster."""
+
+    def __call__(
+        self, task: Callable[[J], Callable[[], R]], jobs: Iterable[J]
+    ) -> Generator[tuple[J, R], None, None]:
+        """As `spread` does with `task(job)()`. A cluster is sent only what `task` returns."""
+
+
+@dataclass(frozen=True)
+class Cores:
+    count: int
+
+    def __call__(
+        self, task: Callable[[J], Callable[[], R]], jobs: Iterable[J]
+    ) -> Generator[tuple[J, R], None, None]:
+        return spread(lambda job: task(job)(), jobs, self.count)
 
 
 def cores() -> int:
@@ -28,10 +51,11 @@ def spread(
     Closing the generator ends the jobs that are still running.
     """
     can_fork = "fork" in multiprocessing.get_all_start_methods()
+    first = list(islice(rest := iter(jobs), workers))
+    waiting, workers = chain(first, rest), len(first)
     if workers < 2 or not can_fork or multiprocessing.current_process().daemon:
-        yield from ((job, work(job)) for job in jobs)
+        yield from ((job, work(job)) for job in waiting)
         return
-    waiting = iter(jobs)
     running: dict[Future[R], J] = {}
     fork = multiprocessing.get_context("fork")
     with warnings.catch_warnings(), ProcessPoolExecutor(workers, fork, _inherit, (work,)) as pool:
@@ -45,6 +69,8 @@ def spread(
                     return
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
                     yield running.pop(future), future.result()
+        except BrokenProcessPool:
+            raise RunFailed("a worker process died; it may have run out of memory") from None
         finally:  # an executor has no public way to do this before Python 3.14
             for process in list(pool._processes.values()) if running else ():
                 process.kill()

@@ -5,13 +5,13 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
+from whosaw.api.workers import local_workers, workers_of
 from whosaw.runtime.actor import Progress, no_progress
 from whosaw.runtime.errors import BadInput, unknown
 from whosaw.runtime.folder import create_folder
 from whosaw.runtime.plain import plain
-from whosaw.runtime.workers import cores
 from whosaw.scenario.document import Document
-from whosaw.scenario.reading.text import keeping_sheets
+from whosaw.scenario.reading.splitting import keeping_sheets
 from whosaw.scenario.settings import LOG
 from whosaw.sweep.plan import Plan, plan_of, plans_of
 from whosaw.sweep.results import Sweep
@@ -30,24 +30,28 @@ def sweep(
     real: bool | None = None,
     out: Path | str | None = None,
     workers: int | None = None,
+    cluster: Any = None,
     progress: Progress = no_progress,
 ) -> Sweep:
     """Make the tables of a sweep file, or one table named "sweep" from a scenario file.
 
     For a scenario, `vary` gives values to settings such as "deal.density", and the last of them
     makes the columns. `measure`, `party`, `trials`, `seed` and `real` override a sweep file's.
-    Files are written only if `out` names a new or empty folder.
+    Files are written only if `out` names a new or empty folder. A `cluster`, which is a Dask
+    scheduler's address or a client, runs the trials and is sent their data.
     """
     options = {"measure": measure, "party": party, "trials": trials, "seed": seed, "real": real}
     forced = {key: value for key, value in options.items() if value is not None}
-    if workers is not None and workers < 1:
-        raise BadInput(f"a sweep needs at least one worker, not {workers}")
     document = Document(Path(file))
-    with document.located(), keeping_sheets():
+    with (
+        workers_of(cluster, local_workers(workers)) as chosen,
+        document.located(),
+        keeping_sheets(),
+    ):
         work = Trials(_selected(_plans(document, vary or {}, forced), only))
         result = Sweep(work.tables)
         with nullcontext() if out is None else _saving(result, Path(out)):
-            work.run(workers or cores(), progress)
+            work.run(chosen, progress)
     return result
 
 

@@ -2,15 +2,16 @@
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from whosaw.runtime.actor import Progress
 from whosaw.runtime.errors import BadInput, RunFailed, WhosawError
 from whosaw.runtime.lines import failing_line
 from whosaw.runtime.randomness import derive
-from whosaw.runtime.workers import spread
+from whosaw.runtime.workers import Workers
 from whosaw.scenario.file import ScenarioFile
 from whosaw.scenario.scenario import Scenario
 from whosaw.scenario.settings import LOG
@@ -39,27 +40,44 @@ class _Job:
         redealt = file.deals and "seed" not in self.cell.changes.get("deal", {})
         return file.load(deal={"seed": self.seed} if redealt else None)
 
-    def figures(self) -> list[float]:
-        with self.named():
+    @property
+    def name(self) -> "_Name":
+        return _Name(self.plan.name, self.cell, self.seed)
+
+    def task(self) -> Callable[[], list[float]]:
+        """The trial with its data read and dealt, so that it needs no file."""
+        with self.name.blamed():
             trial = Trial(self.scenario(), self.seed, real=self.plan.settings.real)
-            return [trial.measure(table.measure, table.party) for table, _ in self.fills]
+        return partial(_figures, trial, [(t.measure, t.party) for t, _ in self.fills], self.name)
+
+
+@dataclass(frozen=True)
+class _Name:
+    table: str
+    cell: Cell
+    seed: int
 
     @contextmanager
-    def named(self) -> Iterator[None]:
+    def blamed(self) -> Iterator[None]:
         """Say which cell failed, and do not blame the scenario for what the sweep changed."""
-        where = ", ".join(filter(None, [self.plan.name, self.cell.label]))
+        where = ", ".join(filter(None, [self.table, self.cell.label]))
         try:
             yield
         except BadInput as error:
             changed = error.file == self.cell.scenario and _sets(self.cell.changes, error.key)
             cause = f"{where}: {error.cause if changed else error}"
-            raise BadInput(cause, key=("tables", self.plan.name)) from error
+            raise BadInput(cause, key=("tables", self.table)) from error
         except WhosawError as error:
             raise RunFailed(f"{where}, seed {self.seed}: {error}") from error
         except Exception as error:
             place = f" at {line}" if (line := failing_line(error)) else ""
             cause = f"{type(error).__name__}{place}: {error}"
             raise RunFailed(f"{where}, seed {self.seed}: {cause}") from error
+
+
+def _figures(trial: Trial, measures: Sequence[tuple[str, str | None]], name: _Name) -> list[float]:
+    with name.blamed():
+        return [trial.measure(measure, party) for measure, party in measures]
 
 
 class Trials:
@@ -95,14 +113,14 @@ class Trials:
             for job in firsts:
                 runs = job.plan.settings.real or any(t.measure in COSTS for t, _ in job.fills)
                 if runs or job.cell in (job.plan.cells[0], job.plan.cells[-1]):
-                    with job.named():
+                    with job.name.blamed():
                         job.scenario()
 
-    def run(self, workers: int, progress: Progress) -> None:
+    def run(self, workers: Workers, progress: Progress) -> None:
         """Fill the tables in. If a trial fails, they keep what was measured until then."""
         jobs = self._jobs
-        done = spread(lambda at: jobs[at].figures(), range(len(jobs)), min(workers, len(jobs)))
-        with _notes(lambda _: False), progress("", "trials", len(jobs)) as advance:
+        done = workers(lambda at: jobs[at].task(), range(len(jobs)))
+        with closing(done), _notes(lambda _: False), progress("", "trials", len(jobs)) as advance:
             for at, figures in done:
                 for (table, place), figure in zip(jobs[at].fills, figures, strict=True):
                     table.values.flat[place] = figure

@@ -1,0 +1,1 @@
+"""Runs an audit's replays and a sweep's trials on a Dask cluster."""
