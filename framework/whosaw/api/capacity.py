@@ -2,14 +2,12 @@
 
 import shutil
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 
 from whosaw.report.terminal import size
 from whosaw.runtime.errors import BadInput
+from whosaw.runtime.room import free_memory
 from whosaw.scenario.scenario import Scenario
-
-_GROUPS = Path("/sys/fs/cgroup")
 
 
 def refuse_too_large(scenario: Scenario, parties: Iterable[str], folder: Path) -> None:
@@ -35,25 +33,6 @@ def refuse_too_large(scenario: Scenario, parties: Iterable[str], folder: Path) -
         f"{size(traffic)} of traffic, and {lack}",
         file=scenario.file,
     )
-
-
-def free_memory() -> int:
-    """The least that the machine, a container and this process's own limit leave."""
-    import psutil
-
-    process = psutil.Process()
-    used = process.memory_info()
-    room = [psutil.virtual_memory().available + psutil.swap_memory().free]
-    room += [limit - used.rss for limit in _container_limits()]
-    if psutil.LINUX and (limit := process.rlimit(psutil.RLIMIT_AS)[0]) > 0:
-        room.append(limit - used.vms)
-    return max(0, int(min(room)))
-
-
-def _container_limits() -> Iterable[int]:
-    for file in ("memory.max", "memory/memory.limit_in_bytes"):  # cgroup v2 and v1
-        with suppress(OSError, ValueError):  # "max" is no limit
-            yield int((_GROUPS / file).read_text())
 
 
 def _free_disk(folder: Path) -> int:

@@ -9,18 +9,20 @@ import msgspec
 from msgspec import inspect
 
 from whosaw.runtime.errors import BadInput
-from whosaw.scenario.reading.catalogue import as_id, in_order
+from whosaw.runtime.room import require_memory
+from whosaw.scenario.reading.catalogue import as_id, id_texts, in_order
 from whosaw.scenario.reading.columns import ITEM, USER, label, pick, split_header, used_positions
 from whosaw.scenario.reading.numerals import is_number, number, numbers_in
 from whosaw.scenario.reading.options import ListOptions
-from whosaw.scenario.reading.sheet import Column, Sheet
+from whosaw.scenario.reading.sheet import Column, Sheet, picked
 from whosaw.scenario.reading.single import single_column
-from whosaw.scenario.reading.text import read_sheet
+from whosaw.scenario.reading.splitting import read_sheet
 from whosaw.scenario.settings import parse_settings, under
 
 DATA_FOLDER = "WHOSAW_DATA"
 MAX_RANGE = 10_000_000
 
+_LISTED_INTEGER = 64  # bytes, with the copies in the parameters and in a domain
 _LISTS = (inspect.CollectionType, inspect.TupleType)
 _RECORDS = (inspect.StructType, inspect.DataclassType, inspect.TypedDictType)
 
@@ -81,6 +83,8 @@ def _expand(kind: inspect.Type, value: Any, name: str, folder: Path) -> Any:
         span = parse_settings(_Range, value, beside=("file",))
         if not 0 <= span.last - span.first < MAX_RANGE:
             raise BadInput(f"{name}: a range counts upward, over at most {MAX_RANGE:,} integers")
+        count = span.last - span.first + 1
+        require_memory(_LISTED_INTEGER * count, f"{name}: a list of {count:,} integers")
         return list(range(span.first, span.last + 1))
     expanded = {}
     for key, item in value.items():
@@ -136,9 +140,9 @@ def _typed(column: Column, kind: inspect.Type) -> list[Any]:
     if not _is_textual(kind):
         values = numbers_in(column).convert(lambda v: int(v) if v == int(v) else float(v))
     elif kinds == {inspect.StrType}:
-        values = column.convert(lambda cell: str(as_id(cell)))
+        values = id_texts(column)
     elif inspect.FloatType in kinds:
         values = column.convert(lambda cell: float(number(cell)) if is_number(cell) else cell)
     else:
         values = column.convert(as_id)
-    return [values[code] for code in column.codes.tolist()]
+    return picked(values, column.codes)

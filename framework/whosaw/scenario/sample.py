@@ -11,15 +11,15 @@ from whosaw.runtime.domain import Domain
 from whosaw.runtime.errors import BadInput
 from whosaw.scenario.domains.baskets import BasketList, Baskets
 from whosaw.scenario.domains.ratings import RATING, Ratings, RatingTable
-from whosaw.scenario.domains.surveys import Schema, survey_table
 from whosaw.scenario.reading.catalogue import own_ids
 from whosaw.scenario.reading.columns import ITEM, USER, pick
-from whosaw.scenario.reading.layouts import survey
 from whosaw.scenario.reading.numerals import is_number, numbers_in
 from whosaw.scenario.reading.options import BasketOptions, KeyedOptions, ReadOptions, TableOptions
 from whosaw.scenario.reading.sheet import Sheet
-from whosaw.scenario.reading.text import read_sheet
+from whosaw.scenario.reading.splitting import read_sheet
 from whosaw.scenario.settings import parse_settings
+from whosaw.scenario.surveys.baskets import survey_baskets
+from whosaw.scenario.surveys.tables import Schema, survey_table
 
 Options = TypeVar("Options", bound=ReadOptions)
 
@@ -64,7 +64,7 @@ class Sample:
     def baskets(self) -> BasketList:
         """The baskets, over a catalogue of the items that occur in them."""
         sheet, options = self.sheet(BasketOptions)
-        self.options["layout"], items = survey(sheet, options)
+        self.options["layout"], items = survey_baskets(sheet, options)
         self.options["separator"] = sheet.origin.separator
         baskets: BasketList = self.read(Baskets(items))
         return baskets

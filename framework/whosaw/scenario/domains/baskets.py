@@ -1,7 +1,7 @@
 """Market baskets: for each transaction, a set of items out of a public catalogue."""
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any
 
@@ -10,13 +10,20 @@ from numpy.typing import NDArray
 
 from whosaw.runtime.domain import Grid, Rows
 from whosaw.runtime.errors import BadInput
-from whosaw.scenario.domains.tabular import Arrays, Divisible, check_size
+from whosaw.runtime.room import require_memory
+from whosaw.scenario.domains.tabular import (
+    LISTED_UP_TO,
+    Arrays,
+    Divisible,
+    check_size,
+    filled_matrix,
+    restored_places,
+)
 from whosaw.scenario.reading.catalogue import Catalogue, Id
-from whosaw.scenario.reading.layouts import basket_cells
+from whosaw.scenario.reading.frames import sheet_of
 from whosaw.scenario.reading.options import BasketOptions
-from whosaw.scenario.reading.sheet import Indices, Sheet, sheet_of
-
-_LISTED_UP_TO = 10_000  # items in all; larger values are stored as two arrays
+from whosaw.scenario.reading.purchases import basket_cells
+from whosaw.scenario.reading.sheet import Indices, Narrow, Sheet, narrowed, picked
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,9 +38,8 @@ class BasketList(Arrays):
         return len(self.starts) - 1
 
     def __iter__(self) -> Iterator[list[Id]]:
-        places = self.item.tolist()
-        for start, end in pairwise(self.starts.tolist()):
-            yield [self.items[place] for place in places[start:end]]
+        items = picked(self.items, self.item)
+        return (items[start:end] for start, end in pairwise(self.starts.tolist()))
 
     @property
     def basket(self) -> Indices:
@@ -42,11 +48,12 @@ class BasketList(Arrays):
 
     def counts(self) -> Indices:
         """How many baskets hold each item of the catalogue."""
+        require_memory(8 * len(self.items), f"counting each of {len(self.items):,} items")
         return np.bincount(self.item, minlength=len(self.items))
 
     def matrix(self) -> NDArray[np.bool_]:
         """Baskets by items."""
-        matrix = np.zeros((len(self), len(self.items)), np.bool_)
+        matrix = filled_matrix((len(self), len(self.items)), False, np.bool_)
         matrix[self.basket, self.item] = True
         return matrix
 
@@ -83,7 +90,9 @@ class Baskets(Divisible):
     def from_sheet(self, sheet: Sheet, options: BasketOptions) -> BasketList:
         count, basket, item = basket_cells(sheet, self.items, options)
         check_size(count, self.max_size, "baskets", sheet)
-        return self._gathered(count, basket[item >= 0], item[item >= 0])
+        if not (known := item >= 0).all():
+            basket, item = basket[known], item[known]
+        return self._gathered(count, basket, item)
 
     def take(self, value: BasketList, rows: Indices) -> BasketList:
         sizes = np.diff(value.starts)[rows]
@@ -95,6 +104,8 @@ class Baskets(Divisible):
         return list(value)
 
     def grid(self, like: Any = None) -> Grid:
+        require_memory(16 * self.items.size, f"generating baskets of {self.items.size:,} items")
+
         def build(rows: Rows) -> BasketList:
             matrix = np.array(rows, np.bool_).reshape(len(rows), len(self.items))
             return self._gathered(len(rows), *np.nonzero(matrix))
@@ -112,25 +123,39 @@ class Baskets(Divisible):
         return None if self.private_size else len(value)
 
     def dump(self, value: BasketList) -> Any:
-        if len(value) + len(value.item) <= _LISTED_UP_TO:
+        if len(value) + len(value.item) <= LISTED_UP_TO:
             return list(value)
-        return {"starts": value.starts, "item": value.item.astype(np.int32)}
+        return {
+            "starts": narrowed(value.starts, len(value.item)),
+            "item": narrowed(value.item, self.items.size),
+        }
 
     def cells(self, value: BasketList) -> Mapping[Hashable, Any]:
         return {(number, item): True for number, basket in enumerate(value) for item in basket}
 
-    def _gathered(self, count: int, basket: Indices, item: Indices) -> BasketList:
-        width = max(1, len(self.items))
-        cells = np.sort(basket * width + item)
-        cells = cells[np.diff(cells, prepend=-1) > 0]
-        starts = np.searchsorted(cells, np.arange(count + 1) * width)
-        return BasketList(self.items.ids, starts, cells % width)
+    def _gathered(self, count: int, basket: Narrow, item: Indices) -> BasketList:
+        """Sorts the pairs of basket and item as one integer each."""
+        width = int(item.max(initial=0)) + 1
+        if count * width >= 1 << 63:  # barcodes out of a range, say
+            present, ranks = np.unique(item, return_inverse=True)
+            gathered = self._gathered(count, basket, ranks)
+            return replace(gathered, item=present[gathered.item])
+        cells = basket.astype(np.int32 if (count + 1) * width < 1 << 31 else np.intp)
+        cells *= width
+        cells += item
+        cells.sort()
+        if (repeats := cells[1:] == cells[:-1]).any():
+            cells = cells[np.append(True, ~repeats)]
+        starts = np.searchsorted(cells, np.arange(count + 1, dtype=cells.dtype) * width)
+        cells %= width
+        return BasketList(self.items.ids, starts, cells.astype(np.intp, copy=False))
 
     def _restored(self, starts: Any, item: Any) -> BasketList:
         try:
-            stored = BasketList(self.items.ids, np.array(starts, np.intp), np.array(item, np.intp))
-            if len(stored.counts()) == len(self.items):
-                return self._gathered(len(stored), stored.basket, stored.item)
-        except (ValueError, TypeError):
+            item = restored_places(item, self.items.size)
+            stored = BasketList(self.items.ids, restored_places(starts, len(item) + 1), item)
+            if len(basket := stored.basket) == len(item):
+                return self._gathered(len(stored), basket, item)
+        except (BadInput, ValueError, TypeError):
             pass
         raise BadInput("`starts` and `item` do not describe baskets of this catalogue")

@@ -13,8 +13,9 @@ from whosaw.runtime.errors import BadInput
 from whosaw.scenario.domains.tabular import Scalar
 from whosaw.scenario.reading.catalogue import Catalogue, Id
 from whosaw.scenario.reading.columns import Field
+from whosaw.scenario.reading.frames import sheet_of
 from whosaw.scenario.reading.options import ListOptions, TextOptions
-from whosaw.scenario.reading.sheet import Column, Sheet, sheet_of
+from whosaw.scenario.reading.sheet import Column, Sheet
 from whosaw.scenario.reading.single import single_column
 from whosaw.scenario.reading.text import ENCODING_FIX, read_text
 from whosaw.scenario.settings import brief, parse_settings

@@ -4,6 +4,7 @@ import math
 import re
 from abc import abstractmethod
 from collections.abc import Hashable, Mapping
+from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass
 from types import EllipsisType
 from typing import Any
@@ -14,14 +15,25 @@ from numpy.typing import NDArray
 from whosaw.runtime.domain import Grid, Rows
 from whosaw.runtime.errors import BadInput, unknown
 from whosaw.runtime.messages import fits
+from whosaw.runtime.room import require_memory
 from whosaw.scenario.domains.tabular import Scalar
 from whosaw.scenario.reading.columns import Field, label, pick, split_header, used_positions
-from whosaw.scenario.reading.numerals import Number, check_bounds, number, numbers_in, whole, within
+from whosaw.scenario.reading.numerals import (
+    Number,
+    check_bounds,
+    decimal_mark,
+    machine_numbers,
+    number,
+    numbers_in,
+    whole,
+    within,
+)
 from whosaw.scenario.reading.options import ListOptions
-from whosaw.scenario.reading.sheet import Column, Sheet
+from whosaw.scenario.reading.sheet import Column, Sheet, picked
 from whosaw.scenario.settings import brief
 
 _OPEN_AXIS = 2  # the length at which an open inner axis is generated
+_GENERATED_CELL = 48  # bytes
 _REAL_BITS = 16
 _THOUSANDS = re.compile(r"0\d\d(\.\d*)?")
 
@@ -65,11 +77,21 @@ class Numbers(Scalar):
         return Field(name, numeric=True)
 
     def from_column(self, column: Column) -> NDArray[Any]:
+        mark = decimal_mark(column)
+        quick = machine_numbers(column.values, mark, self.dtype)
+        if quick is not None and quick.size and (abs(quick) < np.inf).all():
+            # Rounding keeps the order, so only the extremes can be outside the bounds.
+            extremes = np.flatnonzero((quick == quick.min()) | (quick == quick.max()))
+            with suppress(ValueError):
+                for cell in picked(column.values, extremes):
+                    self.one(number(cell, mark))
+                return quick[column.codes]
         return numbers_in(column).array(self.one, self.dtype)
 
     def check(self, value: Any) -> Any:
         array = _array(value)
         self._check_shape(array.shape)
+        require_memory(8 * array.size, describe_shape(array.shape))
         if not (array.size and self._is_sound(array) and self._spans(array)):
             array = np.array([self._cell(array, at) for at in range(array.size)], object).reshape(
                 array.shape
@@ -103,6 +125,11 @@ class Numbers(Scalar):
         length, *rest = (pattern := self._pattern(like)) or (1,)
         example = np.shape(like)[1:] or [_OPEN_AXIS] * len(rest)
         inner = [seen if axis is None else axis for axis, seen in zip(rest, example, strict=True)]
+
+        require_memory(
+            _GENERATED_CELL * math.prod(inner) * (length or self.min_length or 1),
+            f"generating {describe_shape(pattern)}",
+        )
 
         def build(rows: Rows) -> Any:
             values = self.from_codes(np.array(rows, object).reshape(len(rows), *inner))

@@ -1,6 +1,7 @@
 """A table of user, item and rating."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Any
@@ -11,16 +12,20 @@ from numpy.typing import NDArray
 from whosaw.runtime.domain import Grid, Rows
 from whosaw.runtime.errors import BadInput
 from whosaw.scenario.domains.tabular import (
+    LISTED_UP_TO,
     Arrays,
     Divisible,
     check_size,
+    filled_matrix,
     one_for_each_key,
+    restored_places,
 )
 from whosaw.scenario.reading.catalogue import SKIP_UNKNOWN, Catalogue, Id, compact, own_ids
 from whosaw.scenario.reading.columns import ITEM, USER, Field, pick
+from whosaw.scenario.reading.frames import sheet_of
 from whosaw.scenario.reading.numerals import Number, numbers_in, within
 from whosaw.scenario.reading.options import KeyedOptions
-from whosaw.scenario.reading.sheet import Indices, Sheet, sheet_of
+from whosaw.scenario.reading.sheet import Indices, Sheet, narrowed, picked
 
 RATING = Field("rating", frozenset({"rating", "score", "stars", "vote", "grade"}), numeric=True)
 _GENERATED_USERS = 4
@@ -56,7 +61,7 @@ class RatingTable(Arrays):
 
     def dense(self, values: Any, fill: Any = 0) -> NDArray[Any]:
         """A matrix of users by items, with one of `values` for each entry and `fill` elsewhere."""
-        matrix = np.full(self.shape, fill, np.result_type(np.asarray(values), fill))
+        matrix = filled_matrix(self.shape, fill, np.result_type(np.asarray(values), fill))
         matrix[self.user, self.item] = values
         return matrix
 
@@ -64,8 +69,8 @@ class RatingTable(Arrays):
         return self.dense(True, False)
 
     def triples(self) -> list[tuple[Id, Id, float]]:
-        entries = zip(self.user.tolist(), self.item.tolist(), self.rating.tolist(), strict=True)
-        return [(self.users[user], self.items[item], rating) for user, item, rating in entries]
+        users, items = picked(self.users, self.user), picked(self.items, self.item)
+        return list(zip(users, items, self.rating.tolist(), strict=True))
 
 
 class Ratings(Divisible):
@@ -98,6 +103,9 @@ class Ratings(Divisible):
         self.levels = int(span / self.step) + 1
 
     def check(self, value: Any) -> RatingTable:
+        if isinstance(value, Mapping) and value.keys() == {"users", "places"}:
+            with suppress(BadInput, TypeError, ValueError):  # or else two users are so named
+                value = self._restored(value["users"], *value["places"])
         if isinstance(value, RatingTable):
             users = value.users if self.users is None else self.users.ids
             same = value == self._table(users, value.user, value.item, value.level)
@@ -128,10 +136,10 @@ class Ratings(Divisible):
             users, user = own_ids(columns["user"])
         else:
             user = self.users.indices(columns["user"], skip=skip, fix=SKIP_UNKNOWN)
-        known = np.flatnonzero((user >= 0) & (item >= 0))
-        pairs, ratings = (user * len(self.items) + item)[known], columns["rating"].take(known)
-        what = "this user and item"
-        kept = known[one_for_each_key(pairs, level[known], ratings, options.duplicates, what)]
+        if not (known := (user >= 0) & (item >= 0)).all():
+            user, item, level = user[known], item[known], level[known]
+        ratings, what = columns["rating"].take(known), "this user and item"
+        kept = one_for_each_key(_keys(user, item), level, ratings, options.duplicates, what)
         check_size(len(kept), self.max_ratings, "ratings", sheet)
         listed = users if self.users is None else self.users.ids
         return self.take(self._table(listed, user, item, level), kept, ordered=True)
@@ -141,7 +149,7 @@ class Ratings(Divisible):
         users, user = value.users, value.user[rows]
         if self.users is None:
             present, user = np.unique(user, return_inverse=True)
-            users = tuple(users[place] for place in present)
+            users = tuple(picked(users, present))
         return replace(
             value, users=users, user=user, item=value.item[rows], level=value.level[rows]
         )
@@ -173,10 +181,12 @@ class Ratings(Divisible):
         )
 
     def dump(self, value: RatingTable) -> Any:
+        if 3 * len(value) <= LISTED_UP_TO:
+            user, item = picked(value.users, value.user), picked(value.items, value.item)
+            return {"user": user, "item": item, "rating": value.rating}
         return {
-            "user": compact([value.users[place] for place in value.user.tolist()]),
-            "item": compact(self.items.take(value.item)),
-            "rating": value.rating,
+            "users": compact(list(value.users)) if self.users is None else None,
+            "places": [narrowed(p, p.max()) for p in (value.user, value.item, value.level)],
         }
 
     def cells(self, value: RatingTable) -> Mapping[Hashable, Any]:
@@ -191,8 +201,23 @@ class Ratings(Divisible):
     def _table(self, users: Sequence[Id], user: Any, item: Any, level: Any) -> RatingTable:
         return RatingTable(users, self.items.ids, user, item, level, self.low, self.step)
 
+    def _restored(self, own: Any, user: Any, item: Any, level: Any) -> RatingTable:
+        users = Catalogue(own, "user") if self.users is None else self.users
+        user, item = restored_places(user, users.size), restored_places(item, self.items.size)
+        level = restored_places(level, self.levels)
+        if not len(user) == len(item) == len(level) or (np.diff(_keys(user, item)) <= 0).any():
+            raise BadInput("the stored ratings are out of order")
+        return self._table(users.ids, user, item, level)
+
     def _level(self, rating: Number) -> int:
         steps = (Fraction(within(rating, float(self.low), float(self.high))) - self.low) / self.step
         if abs(steps - round(steps)) > 1e-5:  # a float32 is that close to the rating it means
             raise ValueError(f"{rating} is not on the scale, whose `step` is {float(self.step):g}")
         return round(steps)
+
+
+def _keys(user: Indices, item: Indices) -> Indices:
+    """An integer for each pair, in the pairs' order."""
+    if (int(user.max(initial=0)) + 1) * (int(item.max(initial=0)) + 1) >= 1 << 63:
+        user, item = (np.unique(places, return_inverse=True)[1] for places in (user, item))
+    return user * (int(item.max(initial=0)) + 1) + item

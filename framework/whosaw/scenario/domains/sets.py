@@ -1,6 +1,6 @@
 """Sets of ids, and ids that each carry a number."""
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Set
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence, Set
 from functools import cached_property
 from typing import Any
 
@@ -9,21 +9,25 @@ import numpy as np
 from whosaw.runtime.domain import Grid, Rows
 from whosaw.runtime.errors import BadInput
 from whosaw.scenario.domains.numbers import Numbers
-from whosaw.scenario.domains.tabular import Divisible, check_size, one_for_each_key
+from whosaw.scenario.domains.tabular import LISTED_UP_TO, Divisible, check_size, one_for_each_key
 from whosaw.scenario.reading.catalogue import (
     SKIP_UNKNOWN,
     Catalogue,
     Id,
     as_id,
     compact,
+    id_texts,
     in_order,
+    ranked,
     unfloated,
 )
 from whosaw.scenario.reading.columns import ID_HEADINGS, Field, pick
+from whosaw.scenario.reading.frames import sheet_of, sheet_of_columns
 from whosaw.scenario.reading.options import KeyedOptions, SetOptions
-from whosaw.scenario.reading.sheet import Column, Indices, Sheet, sheet_of, sheet_of_columns
+from whosaw.scenario.reading.sheet import Column, Indices, Mask, Sheet, all_of_type, picked
 from whosaw.scenario.reading.single import single_column
 
+_ANY_TEXTS = "any texts"
 _GENERATED_IDS = "abcdefgh"  # few, so that generated sets overlap
 _VALUE_HEADINGS = frozenset({"value", "amount", "count", "score", "total"})
 
@@ -31,6 +35,9 @@ _VALUE_HEADINGS = frozenset({"value", "amount", "count", "score", "total"})
 class IdSet(frozenset[Id]):
     """A frozenset that iterates in sorted order. Python's own order of texts differs from one
     process to the next, and a replay would differ with it."""
+
+    among: Sequence[Id] | None = None
+    """What its members have been checked against."""
 
     @cached_property
     def _sorted(self) -> list[Id]:
@@ -51,16 +58,16 @@ class _OfIds(Divisible):
     def public_size(self, value: Any) -> Hashable:
         return None if self.private_size else len(value)
 
-    def _identify(self, column: Column, unknown: str) -> list[Id | None]:
-        """Each cell's id, or None for one that is skipped."""
-        if self.ids is None:
-            ids = column.convert(as_id)
-            # Free text keeps its form, unless the whole column is integers saved as floats.
-            whole = [unfloated(id_) for id_ in ids]
-            texts = list(map(str, whole if all(isinstance(i, int) for i in whole) else ids))
-            return [texts[code] for code in column.codes.tolist()]
-        places = self.ids.indices(column, skip=unknown == "skip", fix=SKIP_UNKNOWN)
-        return [None if place < 0 else self.ids.ids[place] for place in places.tolist()]
+    def _identify(self, column: Column, unknown: str) -> tuple[list[Id], Mask]:
+        """The ids of the cells that are not skipped, and which those are."""
+        if self.ids is not None:
+            places = self.ids.indices(column, skip=unknown == "skip", fix=SKIP_UNKNOWN)
+            return self.ids.take(places[places >= 0]), places >= 0
+        texts = id_texts(column)
+        # Free text keeps its form, unless the whole column is integers saved as floats.
+        if "." in "".join(texts) and all(isinstance(unfloated(as_id(t)), int) for t in texts):
+            texts = [str(unfloated(text)) for text in texts]
+        return picked(texts, column.codes), np.ones(len(column), np.bool_)
 
     def _pool(self, like: Iterable[Id] | None) -> Catalogue:
         """The ids from which values are generated."""
@@ -86,6 +93,11 @@ class Sets(_OfIds):
     ) -> None:
         super().__init__(ids, max_size, private_size)
 
+    def check(self, value: Any) -> IdSet:
+        own = isinstance(value, IdSet) and value.among == self._among
+        checked: IdSet = value if own and len(value) <= self.max_size else super().check(value)
+        return checked
+
     def to_sheet(self, value: Any) -> Sheet:
         if hasattr(value, "columns"):
             return sheet_of(value)
@@ -93,13 +105,12 @@ class Sets(_OfIds):
 
     def from_sheet(self, sheet: Sheet, options: SetOptions) -> IdSet:
         column = single_column(sheet, "id", options, self.ids)
-        members = IdSet(id_ for id_ in self._identify(column, options.unknown) if id_ is not None)
+        members = self._checked(self._identify(column, options.unknown)[0])
         check_size(len(members), self.max_size, "ids", sheet)
         return members
 
     def take(self, value: IdSet, rows: Indices) -> IdSet:
-        members = list(value)
-        return IdSet(members[row] for row in rows.tolist())
+        return self._checked(picked(list(value), rows))
 
     def questions(self, value: IdSet) -> list[Any]:
         return list(value)
@@ -120,6 +131,15 @@ class Sets(_OfIds):
 
     def cells(self, value: Set[Id]) -> Mapping[Hashable, Any]:
         return dict.fromkeys(value, True)
+
+    @property
+    def _among(self) -> Sequence[Id]:
+        return _ANY_TEXTS if self.ids is None else self.ids.ids
+
+    def _checked(self, ids: list[Id]) -> IdSet:
+        members = IdSet(ids)
+        members.among = self._among
+        return members
 
 
 class Keyed(_OfIds):
@@ -145,8 +165,9 @@ class Keyed(_OfIds):
 
     def to_sheet(self, value: Any) -> Sheet:
         if hasattr(value, "items") and not hasattr(value, "columns"):  # a dict, or a Series
-            keys, cells = [key for key, _ in value.items()], [cell for _, cell in value.items()]
-            if not any(map(np.iterable, cells)) or all(isinstance(cell, str) for cell in cells):
+            keys, cells = list(value.keys()), [cell for _, cell in value.items()]
+            flat = all_of_type(cells, int, float) or not any(map(np.iterable, cells))
+            if flat or all(isinstance(cell, str) for cell in cells):
                 return sheet_of_columns([keys, cells], None)
         return sheet_of(value)
 
@@ -154,18 +175,14 @@ class Keyed(_OfIds):
         fields = [Field("id", ID_HEADINGS, self.ids), Field("value", _VALUE_HEADINGS, numeric=True)]
         columns = pick(sheet, fields, options)
         values = self.values.from_column(columns["value"])
-        ids = self._identify(columns["id"], options.unknown)
-        ranks = {id_: n for n, id_ in enumerate(in_order({i for i in ids if i is not None}))}
-        known = np.flatnonzero([id_ is not None for id_ in ids])
-        keys = np.array([ranks[id_] for id_ in ids if id_ is not None], np.intp)
-        column = columns["value"].take(known)
-        kept = known[one_for_each_key(keys, values[known], column, options.duplicates, "this id")]
+        found, known = self._identify(columns["id"], options.unknown)
+        (ids, keys), values, column = ranked(found), values[known], columns["value"].take(known)
+        kept = one_for_each_key(keys, values, column, options.duplicates, "this id")
         check_size(len(kept), self.max_size, "ids", sheet)
-        return dict(zip(ranks, values[kept].tolist(), strict=True))
+        return dict(zip(ids, values[kept].tolist(), strict=True))
 
     def take(self, value: dict[Id, Any], rows: Indices) -> dict[Id, Any]:
-        entries = list(value.items())
-        return dict(entries[row] for row in np.sort(rows).tolist())
+        return {id_: value[id_] for id_ in picked(list(value), np.sort(rows))}
 
     def questions(self, value: dict[Id, Any]) -> list[Any]:
         return list(value)
@@ -196,7 +213,10 @@ class Keyed(_OfIds):
         )
 
     def dump(self, value: dict[Id, Any]) -> Any:
-        return [list(entry) for entry in value.items()]
+        if 2 * len(value) <= LISTED_UP_TO:
+            return [list(entry) for entry in value.items()]
+        numbers = np.array(list(value.values()), self.values.dtype)
+        return {"id": compact(list(value)), "value": numbers}
 
     def cells(self, value: dict[Id, Any]) -> Mapping[Hashable, Any]:
         return dict(value.items())

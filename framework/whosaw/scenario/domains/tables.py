@@ -11,12 +11,19 @@ from whosaw.runtime.domain import Grid, Rows
 from whosaw.runtime.errors import BadInput
 from whosaw.scenario.domains.labels import Choice
 from whosaw.scenario.domains.numbers import Integers, Numbers, Reals
-from whosaw.scenario.domains.tabular import Arrays, Divisible, check_size
-from whosaw.scenario.reading.catalogue import Id, compact
+from whosaw.scenario.domains.tabular import (
+    LISTED_UP_TO,
+    Arrays,
+    Divisible,
+    check_size,
+    restored_places,
+)
+from whosaw.scenario.reading.catalogue import Id
 from whosaw.scenario.reading.columns import pick
-from whosaw.scenario.reading.numerals import is_missing
+from whosaw.scenario.reading.frames import sheet_of
+from whosaw.scenario.reading.numerals import missing_among
 from whosaw.scenario.reading.options import TableOptions
-from whosaw.scenario.reading.sheet import Column, Indices, Sheet, sheet_of
+from whosaw.scenario.reading.sheet import Column, Indices, Sheet, picked
 
 _DROP = 'to leave such rows out, set `incomplete` to "drop"'
 
@@ -53,8 +60,8 @@ class TableRows(Arrays):
     def values(self, name: str) -> list[Any]:
         """A column as it was written, with None where a cell is missing."""
         cells = self.columns[name].tolist()
-        if name in self.categories:
-            return [None if place < 0 else self.categories[name][place] for place in cells]
+        if (categories := self.categories.get(name)) is not None:
+            return [None if place < 0 else categories[place] for place in cells]
         return [None if cell != cell else cell for cell in cells]
 
 
@@ -95,6 +102,8 @@ class Table(Divisible):
         }
 
     def check(self, value: Any) -> TableRows:
+        if isinstance(value, Mapping) and isinstance(value.get("places"), Mapping):
+            value = self._restored(value["places"], value.get("numbers"))
         if isinstance(value, TableRows) and self._is_sound(value):
             return self._rows({name: value[name] for name in self.columns})
         checked: TableRows = super().check(value)
@@ -115,7 +124,7 @@ class Table(Divisible):
         check_size(int(kept.sum()), self.max_size, "rows", sheet)
         columns = {}
         for name, domain in self.columns.items():
-            column, gap = found[name].take(kept), gaps[name][kept]
+            column, gap = found.pop(name).take(kept), gaps.pop(name)[kept]
             if gap.any() and not self._may_lack(name):
                 raise column.error(f"a value is missing; {_DROP}", int(gap.argmax()))
             read = domain.labels.indices if isinstance(domain, Choice) else domain.from_column
@@ -171,16 +180,34 @@ class Table(Divisible):
         return None if self.private_size else len(value)
 
     def dump(self, value: TableRows) -> Any:
-        return {
-            name: compact(value.values(name)) if name in value.categories else cells
-            for name, cells in value.columns.items()
+        numbers = {n: cells for n, cells in value.columns.items() if n not in value.categories}
+        if len(value) * len(value.columns) <= LISTED_UP_TO:
+            return {n: numbers[n] if n in numbers else value.values(n) for n in value.columns}
+        places = {
+            name: value[name].astype(np.min_scalar_type(-len(categories)))
+            for name, categories in value.categories.items()
         }
+        return {"places": places, "numbers": numbers}
 
     def cells(self, value: TableRows) -> Mapping[Hashable, Any]:
         return {(row, n): cell for n in value.columns for row, cell in enumerate(value.values(n))}
 
     def _rows(self, columns: dict[str, NDArray[Any]]) -> TableRows:
         return TableRows(columns, self._categories, self.label)
+
+    def _restored(self, places: Mapping[str, Any], numbers: Any) -> TableRows:
+        try:
+            columns = {
+                name: restored_places(places[name], domain.labels.size, least=-1)
+                if isinstance(domain, Choice)
+                else np.array(numbers[name])
+                for name, domain in self.columns.items()
+            }
+            if len({cells.shape for cells in columns.values()}) == 1:
+                return self._rows(columns)
+        except (KeyError, TypeError):
+            pass
+        raise BadInput("`places` and `numbers` do not describe a table of these columns")
 
     def _may_lack(self, name: str) -> bool:
         return self.missing and name != self.label
@@ -193,14 +220,19 @@ class Table(Divisible):
 
     def _gaps(self, name: str, column: Column, markers: frozenset[str]) -> NDArray[np.bool_]:
         domain = self.columns[name]
-        listed = domain.labels.find if isinstance(domain, Choice) else lambda _: -1
-        return column.array(lambda cell: is_missing(cell, markers) and listed(cell) < 0, np.bool_)
+        gaps = missing_among(column.values, markers)
+        if isinstance(domain, Choice):  # a category may be named like a gap
+            gaps[gaps] = [
+                domain.labels.find(c) < 0 for c in picked(column.values, np.flatnonzero(gaps))
+            ]
+        return gaps[column.codes]
 
     def _with_gaps(self, name: str, cells: NDArray[Any], gap: NDArray[np.bool_]) -> NDArray[Any]:
-        column: NDArray[Any] = np.empty(len(gap), self._dtype(name))
+        if not gap.any():
+            return cells.astype(self._dtype(name), copy=False)
+        fill = -1 if name in self._categories else np.nan
+        column: NDArray[Any] = np.full(len(gap), fill, self._dtype(name))
         column[~gap] = cells
-        if gap.any():
-            column[gap] = -1 if name in self._categories else np.nan
         return column
 
     def _present(self, name: str, cells: NDArray[Any]) -> NDArray[np.bool_]:
@@ -212,7 +244,8 @@ class Table(Divisible):
             cells = value.columns.get(name)
             if cells is None or value.categories.get(name) != self._categories.get(name):
                 return False
-            known = cells[self._present(name, cells)]
+            present = self._present(name, cells)
+            known = cells if present.all() else cells[present]
             if cells.dtype != self._dtype(name) or (len(known) < len(cells)) > self._may_lack(name):
                 return False
             if isinstance(domain, Numbers) and len(known):

@@ -6,15 +6,20 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from whosaw.runtime.domain import Domain
 from whosaw.runtime.errors import BadInput
+from whosaw.runtime.room import require_memory
 from whosaw.scenario.reading.columns import Field
+from whosaw.scenario.reading.frames import sheet_of
 from whosaw.scenario.reading.options import ReadOptions
-from whosaw.scenario.reading.sheet import Column, Indices, Sheet, sheet_of
-from whosaw.scenario.reading.text import read_sheet
+from whosaw.scenario.reading.sheet import Column, Indices, Sheet
+from whosaw.scenario.reading.splitting import read_sheet
 from whosaw.scenario.settings import parse_settings
+
+LISTED_UP_TO = 10_000
+"""Cells. A larger value is stored as arrays of places, which are quicker but mean less to read."""
 
 
 class Tabular(Domain):
@@ -113,8 +118,10 @@ def one_for_each_key(
     keys: Indices, values: NDArray[Any], column: Column, duplicates: str, what: str
 ) -> Indices:
     """The row to keep for each key, in the keys' order. Rows that agree are no conflict."""
+    order = np.argsort(keys)
+    if not (repeats := np.diff(keys[order]) == 0).any():
+        return order
     order = np.argsort(keys, kind="stable")
-    repeats = keys[order[1:]] == keys[order[:-1]]
     clashes = np.flatnonzero(repeats & (values[order[1:]] != values[order[:-1]]))
     if duplicates == "error" and clashes.size:
         at = clashes[order[clashes + 1].argmin()]
@@ -124,6 +131,23 @@ def one_for_each_key(
     kept = np.ones(len(order), np.bool_)
     kept[slice(None, -1) if duplicates == "last" else slice(1, None)] = ~repeats
     return order[kept]
+
+
+def filled_matrix(shape: tuple[int, int], fill: Any, dtype: DTypeLike) -> NDArray[Any]:
+    needed = shape[0] * shape[1] * np.dtype(dtype).itemsize
+    require_memory(needed, f"a matrix of {shape[0]:,} by {shape[1]:,}")
+    return np.full(shape, fill, dtype) if fill else np.zeros(shape, dtype)
+
+
+def restored_places(stored: Any, bound: int, *, least: int = 0) -> Indices:
+    """An array that `dump` wrote, of integers below `bound`."""
+    places = np.asarray(stored)
+    if places.ndim != 1 or (
+        places.size
+        and not (places.dtype.kind in "iu" and least <= places.min() <= places.max() < bound)
+    ):
+        raise BadInput("the stored places are not those of this catalogue")
+    return places.astype(np.intp)
 
 
 def check_size(count: int, most: int, what: str, sheet: Sheet) -> None:

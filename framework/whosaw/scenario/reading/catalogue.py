@@ -5,12 +5,16 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import count
+from operator import eq
 from typing import Any
 
 import numpy as np
 
 from whosaw.runtime.errors import BadInput, unknown
-from whosaw.scenario.reading.sheet import Column, Indices, listed
+from whosaw.runtime.room import require_memory
+from whosaw.scenario.reading.frames import listed
+from whosaw.scenario.reading.sheet import Column, Indices, all_of_type, picked
 from whosaw.scenario.settings import brief
 
 Id = int | str
@@ -19,7 +23,9 @@ SKIP_UNKNOWN = ' (to leave such ones out, set `unknown` to "skip")'
 
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,99}")
 _FLOATED = re.compile(r"(0|-?[1-9][0-9]*)\.0+")
+_WRITTEN = (str, numbers.Integral, np.bool_)
 _SUGGEST_AMONG = 50_000
+_INDEXED = 80  # bytes for each id
 
 
 def as_id(cell: Any) -> Id:
@@ -28,7 +34,7 @@ def as_id(cell: Any) -> Id:
         return cell
     if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53:
         return int(cell)
-    if isinstance(cell, str | numbers.Integral | np.bool_):
+    if isinstance(cell, _WRITTEN):
         text = unicodedata.normalize("NFC", str(cell).strip())
         if text:
             return int(text) if _INTEGER.fullmatch(text) else text
@@ -43,21 +49,49 @@ def unfloated(id_: Id) -> Id:
     return as_id(floated[1]) if floated else id_
 
 
+def id_texts(column: Column) -> list[str]:
+    """The id of each of the column's values, as text."""
+    if all_of_type(column.values, str):
+        texts = list(map(str.strip, column.values))
+        if all(texts) and unicodedata.is_normalized("NFC", "\n".join(texts)):
+            return texts
+    return list(map(str, column.convert(as_id)))
+
+
 def in_order(ids: Iterable[Id]) -> list[Id]:
-    return sorted(ids, key=lambda id_: (isinstance(id_, str), id_))
+    """Integers, and then texts."""
+    given: list[Any] = list(ids)
+    try:
+        return sorted(given)
+    except TypeError:
+        return sorted(given, key=lambda id_: (isinstance(id_, str), id_))
 
 
 def compact(ids: list[Id]) -> Any:
     """Ids as plain data that is quick to store."""
-    small = all(type(id_) is int and abs(id_) < 1 << 63 for id_ in ids)
-    return np.array(ids, np.int64) if small and len(ids) > 1000 else ids
+    small = len(ids) > 1000 and all_of_type(ids, int) and max(map(abs, ids)) < 1 << 63  # type: ignore[arg-type]
+    return np.array(ids, np.int64) if small else ids
+
+
+def ranked(ids: list[Id]) -> tuple[list[Id], Indices]:
+    """The distinct ids in order, and the place of each given one among them."""
+    distinct = in_order(dict.fromkeys(ids))
+    places = dict(zip(distinct, count()))
+    return distinct, np.fromiter(map(places.__getitem__, ids), np.intp, len(ids))
 
 
 def own_ids(column: Column) -> tuple[tuple[Id, ...], Indices]:
     """With no catalogue: the distinct ids in order, and each cell's place among them."""
-    ids = column.convert(lambda cell: unfloated(as_id(cell)))
-    places = {id_: place for place, id_ in enumerate(in_order(set(ids)))}
-    return tuple(places), np.array([places[id_] for id_ in ids], np.intp)[column.codes]
+    ids, places = ranked(column.convert(lambda cell: unfloated(as_id(cell))))
+    return tuple(ids), places[column.codes]
+
+
+def usual_spellings(column: Column) -> list[Id]:
+    """The distinct ids in order, each in its commonest letter case."""
+    ids, spelt = column.convert(as_id), dict[str, Id]()
+    for id_ in picked(ids, np.argsort(-np.bincount(column.codes), kind="stable")):
+        spelt.setdefault(" ".join(str(id_).casefold().split()), id_)
+    return in_order(spelt.values())
 
 
 class Catalogue:
@@ -79,7 +113,7 @@ class Catalogue:
 
     @cached_property
     def has_spaces(self) -> bool:
-        return not isinstance(self.ids, range) and any(" " in str(id_) for id_ in self._places)
+        return self._span is None and any(" " in str(id_) for id_ in self._places)
 
     def find(self, cell: Any) -> int:
         """The cell's place in the list, or -1."""
@@ -102,9 +136,11 @@ class Catalogue:
     def indices(self, column: Column, *, skip: bool = False, fix: str = "") -> Indices:
         """Each cell's place. An unknown id is an error, or with `skip` is counted and gets -1."""
         kind = np.intp if self.size < 2**63 else object
-        places = np.array([self.find(value) for value in column.values], kind)[column.codes]
-        if not (strangers := np.flatnonzero(places < 0)).size:
+        found = np.array(list(map(self.find, column.values)), kind)
+        places = found[column.codes]
+        if (found >= 0).all():
             return places
+        strangers = np.flatnonzero(places < 0)
         first = column.take(strangers[:1])
         [example] = first.convert(as_id)
         if not skip:
@@ -114,15 +150,27 @@ class Catalogue:
         return places
 
     def take(self, places: Indices) -> list[Id]:
-        return [self.ids[place] for place in places.tolist()]
+        return picked(self.ids, places)
 
     def _place(self, id_: Id) -> int:
-        if isinstance(self.ids, range):
-            return self.ids.index(id_) if isinstance(id_, int) and id_ in self.ids else -1
+        if (span := self._span) is not None:
+            return span.index(id_) if isinstance(id_, int) and id_ in span else -1
         return self._places.get(id_, -1)
 
     @cached_property
+    def _span(self) -> range | None:
+        """The ids as a range, if they are one. Such a list needs no index, however long."""
+        ids: Any = self.ids
+        if isinstance(ids, range):
+            return ids
+        if not ids or not all_of_type(ids, int) or abs(ids[0]) >= 1 << 64:
+            return None
+        span = range(ids[0], ids[0] + len(ids))
+        return span if all(map(eq, ids, span)) else None
+
+    @cached_property
     def _places(self) -> dict[Id, int]:
+        require_memory(_INDEXED * len(self), f"looking ids up among {len(self):,}")
         places: dict[Id, int] = {}
         for place, id_ in enumerate(self.ids):
             try:
@@ -135,7 +183,7 @@ class Catalogue:
     @cached_property
     def _folded(self) -> dict[str, int]:
         folded: dict[str, int] = {}
-        for id_, place in () if isinstance(self.ids, range) else self._places.items():
+        for id_, place in self._places.items() if self._span is None else ():
             folded[_fold(str(id_))] = -1 if _fold(str(id_)) in folded else place
         return folded
 

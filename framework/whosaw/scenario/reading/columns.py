@@ -2,14 +2,14 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from whosaw.runtime.errors import BadInput, unknown
 from whosaw.scenario.reading.catalogue import Catalogue
-from whosaw.scenario.reading.numerals import is_missing, is_number
+from whosaw.scenario.reading.numerals import has_digit, is_missing, is_number
 from whosaw.scenario.reading.options import ReadOptions
 from whosaw.scenario.reading.sheet import Column, Sheet
 from whosaw.scenario.settings import brief
@@ -17,6 +17,10 @@ from whosaw.scenario.settings import brief
 TOP = 30
 """Titles and headers are looked for in this many rows."""
 
+SHAPES: tuple[Callable[[str], bool], ...] = (is_number, lambda cell: "@" in cell, has_digit)
+"""What the ids in a column may all have, and its heading not."""
+
+_ROW, _CELL = 24, 10  # bytes, by the time a domain has made something of them
 _ID_SUFFIX = re.compile(r"(?<=...)(id|no|nr|number|name|code|key)$")
 
 
@@ -69,6 +73,7 @@ def pick(
     if not len(body):
         return {field.name: body.column(0, "") for field in fields}
     places = _places(fields, names, used_positions(body, names, options), options, body, spare)
+    body.require_memory(len(body) * (_ROW + _CELL * len(places)))
     return {name: body.column(at, label(names, at)) for name, at in places.items()}
 
 
@@ -85,7 +90,7 @@ def split_header(
         sheet = without_title(sheet.take(sheet.filled()), fields)
         header = options.header
         if len(sheet) and (_is_header(sheet, fields, options) if header is None else header):
-            names, sheet = sheet.row(0), sheet.take(slice(1, None))
+            names, sheet = sheet.row(0), sheet.below(0)
             while not names[-1]:
                 names.pop()
     if isinstance(options.columns, list) and sorted(map(fold, names or ())) != sorted(
@@ -151,8 +156,7 @@ def _is_header(sheet: Sheet, fields: Sequence[Field], options: ReadOptions) -> b
         sheet.origin.note(f"took line {sheet.lines[0]} for a header")
         return True
     below = [cell for at in range(1, min(TOP, len(sheet))) for cell in sheet.row(at)[:1]]
-    shapes = (is_number, lambda cell: "@" in cell, lambda cell: any(map(str.isdigit, cell)))
-    if below and any(all(map(shape, below)) and not shape(row[0]) for shape in shapes):
+    if below and any(all(map(shape, below)) and not shape(row[0]) for shape in SHAPES):
         cause = f"{brief(row[0])} could be a heading or data; set `header` to true or false"
         raise sheet.error(cause, 0)
     return False
@@ -160,7 +164,7 @@ def _is_header(sheet: Sheet, fields: Sequence[Field], options: ReadOptions) -> b
 
 def used_positions(body: Sheet, names: Sequence[str] | None, options: ReadOptions) -> list[int]:
     """Check that the rows are of one width, and list the columns that are not left out."""
-    lengths = body.ends - body.starts
+    lengths = body.lengths
     width = len(names) if names else int(np.bincount(lengths).argmax())
     if (wrong := np.flatnonzero((lengths < width) | body.filled(width))).size:
         others = "there are headings for" if names else "other rows have"

@@ -5,11 +5,15 @@ import numbers
 import re
 from dataclasses import replace
 from decimal import Decimal
+from itertools import repeat
 from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from whosaw.runtime.errors import BadInput
 from whosaw.scenario.reading.options import MISSING
-from whosaw.scenario.reading.sheet import Column
+from whosaw.scenario.reading.sheet import Column, Mask, all_of_type
 from whosaw.scenario.settings import brief
 
 Number = Any
@@ -17,6 +21,8 @@ Number = Any
 
 
 _PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,4})?", re.ASCII)
+_MARKERS = frozenset(map(str.lower, MISSING))
+_LONG_EXPONENT = re.compile(r"[eE][+-]?\d{5}")
 _GAPS = " \u00a0\u202f'’_"
 _GROUPED = {
     mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}([{other}{_GAPS}]\d{{3}})+([{mark}]\d*)?", re.ASCII)
@@ -25,10 +31,18 @@ _GROUPED = {
 _TO_PLAIN = {".": str.maketrans("", "", "," + _GAPS), ",": str.maketrans(",", ".", "." + _GAPS)}
 
 
-def is_missing(cell: Any, markers: frozenset[str] = frozenset(map(str.lower, MISSING))) -> bool:
+def is_missing(cell: Any, markers: frozenset[str] = _MARKERS) -> bool:
     if isinstance(cell, str):
         return cell.lower() in markers
     return cell is None or (isinstance(cell, float) and math.isnan(cell))
+
+
+def missing_among(values: list[Any], markers: frozenset[str] = _MARKERS) -> Mask:
+    if all_of_type(values, str):
+        return np.fromiter(map(markers.__contains__, map(str.lower, values)), np.bool_, len(values))
+    if all_of_type(values, float):
+        return np.isnan(values)
+    return np.fromiter(map(is_missing, values, repeat(markers)), np.bool_, len(values))
 
 
 def number(cell: Any, mark: str = ".") -> Number:
@@ -54,10 +68,37 @@ def is_number(cell: Any) -> bool:
     return any(_reading(cell, mark) is not None for mark in ".,")
 
 
+def has_digit(text: str) -> bool:
+    return any(map(str.isdigit, text))
+
+
 def numbers_in(column: Column) -> Column:
     """The column with numbers for values, all read with one decimal mark."""
-    mark = column.origin.decimal or _decimal_mark(column)
+    mark = decimal_mark(column)
     return replace(column, values=column.convert(lambda cell: number(cell, mark)))
+
+
+def machine_numbers(values: list[Any], mark: str, dtype: type) -> NDArray[Any] | None:
+    """The nearest int64 or float64 of each value, at once; or None unless all are plainly such."""
+    kind = float if dtype is np.float64 else int
+    if all_of_type(values, str):
+        if mark == ",":
+            values = [text.replace(".", "?").replace(",", ".") for text in values]
+        text = "\n".join(values)
+        if text.count("\n") >= len(values) or not _is_plain(text):
+            return None
+    elif not all_of_type(values, int, kind):
+        return None
+    try:
+        return np.fromiter(map(kind, values), dtype, len(values))
+    except (ValueError, OverflowError):
+        return None
+
+
+def _is_plain(text: str) -> bool:
+    """Whether Python reads a number in each line only if `_PLAIN` does."""
+    others = text.encode(errors="replace").translate(None, b"0123456789+-.\n")
+    return not others or (not others.strip(b"eE") and not _LONG_EXPONENT.search(text))
 
 
 def within(value: Number, low: Number, high: Number) -> Number:
@@ -91,16 +132,24 @@ def _bound(value: Number) -> str:
     return brief(value).removesuffix(".0")
 
 
-def _decimal_mark(column: Column) -> str:
+def decimal_mark(column: Column) -> str:
     """The mark under which more of the column can be read. A tie such as 1,234 is refused.
 
     A point is taken for a decimal point, except among semicolons, which are the sign of a
     spreadsheet that groups thousands with it.
     """
-    texts = [value for value in column.values if isinstance(value, str)]
-    if column.origin.separator != ";" and not any("," in text for text in texts):
+    if column.origin.decimal:
+        return column.origin.decimal
+    values = column.values
+    texts = values if all_of_type(values, str) else [v for v in values if isinstance(v, str)]
+    if column.origin.separator != ";" and "," not in "".join(texts):
         return "."
     marked = [text for text in texts if "." in text or "," in text]
+    for mark, other in (".,", ",."):  # what the count below would find, as a rule at once
+        if machine_numbers(marked, mark, np.float64) is not None and any(
+            _reading(text, other) is None for text in marked
+        ):
+            return mark
     point, comma = ([_reading(text, mark) for text in marked] for mark in ".,")
     unread = [sum(value is None for value in reading) for reading in (point, comma)]
     if any(unread) or not marked:

@@ -1,9 +1,11 @@
 """Rows of cells, each distinct cell kept once, so that checking a million rows is array work."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import chain, pairwise
+from itertools import count
+from operator import not_
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -11,18 +13,34 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from whosaw.runtime.errors import BadInput
-from whosaw.scenario.settings import LOG, brief
+from whosaw.runtime.room import require_memory
+from whosaw.scenario.settings import LOG
 
 T = TypeVar("T")
 Indices = NDArray[np.intp]
+Narrow = NDArray[np.integer[Any]]
+"""Integers in as few bytes as hold them. They serve as indices, and arithmetic may overflow."""
+Mask = NDArray[np.bool_]
+
+_LISTED_CELL = 24  # bytes, by the time a domain has made something of it
 
 
-class Codes(dict[Any, int]):
-    """Numbers its keys as they first appear."""
+def numbering() -> defaultdict[Any, int]:
+    """A dict that numbers its keys as they first appear."""
+    return defaultdict(count().__next__)
 
-    def __missing__(self, key: Any) -> int:
-        self[key] = code = len(self)
-        return code
+
+def narrowed(places: NDArray[Any], bound: int) -> Narrow:
+    """Integers from 0 to `bound`."""
+    return places.astype(np.min_scalar_type(bound) if bound < 1 << 32 else np.intp, copy=False)
+
+
+def picked(values: Sequence[T], places: NDArray[Any]) -> list[T]:
+    return list(map(values.__getitem__, places.tolist()))
+
+
+def all_of_type(values: Iterable[Any], *kinds: type) -> bool:
+    return set(map(type, values)).issubset(kinds)
 
 
 @dataclass(frozen=True)
@@ -49,8 +67,8 @@ class Column:
 
     name: str
     values: list[Any]
-    codes: Indices
-    lines: Indices
+    codes: Narrow
+    lines: Narrow
     origin: Origin
 
     def __len__(self) -> int:
@@ -61,6 +79,8 @@ class Column:
 
     def convert(self, function: Callable[[Any], T]) -> list[T]:
         """The function of each distinct value. Its ValueError is reported at the first cell."""
+        with suppress(ValueError):
+            return list(map(function, self.values))
         results: list[Any] = []
         refused = np.zeros(len(self.values), np.bool_)
         for code, value in enumerate(self.values):
@@ -69,134 +89,135 @@ class Column:
             except ValueError as error:
                 results.append(str(error))
                 refused[code] = True
-        if refused.any():
-            cell = int(refused[self.codes].argmax())
-            raise self.error(results[self.codes[cell]], cell)
-        return results
+        cell = int(refused[self.codes].argmax())
+        raise self.error(results[self.codes[cell]], cell)
 
     def array(self, function: Callable[[Any], Any], dtype: DTypeLike) -> NDArray[Any]:
         return np.array(self.convert(function), dtype)[self.codes]
 
     def take(self, cells: NDArray[Any] | slice) -> Self:
         """Some of the cells, with only the values that they use."""
-        codes, used = self.codes[cells], np.zeros(len(self.values), np.bool_)
-        used[codes] = True
-        values = [self.values[code] for code in np.flatnonzero(used).tolist()]
-        codes = (np.cumsum(used) - 1)[codes]
+        if _is_everything(cells):
+            return self
+        values, codes = in_use(self.values, self.codes[cells])
         return replace(self, values=values, codes=codes, lines=self.lines[cells])
 
 
 @dataclass(frozen=True)
 class Sheet:
-    """Row `r` has the cells `codes[starts[r]:ends[r]]`. Rows may differ in length."""
+    """Row `r` has the cells `codes[starts[r]:ends[r]]`. Rows ascend, and may differ in length."""
 
     values: list[Any]
-    codes: NDArray[np.int32]
-    starts: Indices
-    ends: Indices
-    lines: Indices
+    blank: Mask
+    """Which of the values are empty text."""
+    codes: Narrow
+    starts: Narrow
+    ends: Narrow
+    lines: Narrow
     origin: Origin
     names: Sequence[str] | None = None
     """The headings of a data frame. A file's header is one of its rows."""
     dense: bool = False
     """Whether it was given as an array or by columns, rather than row by row."""
 
+    @classmethod
+    def of(
+        cls, values: list[Any], codes: Narrow, lengths: Narrow, lines: Narrow, origin: Origin
+    ) -> Self:
+        """From the cells of all rows, end to end."""
+        bounds = np.zeros(len(lengths) + 1, np.int32 if len(codes) < 1 << 30 else np.intp)
+        np.cumsum(lengths, out=bounds[1:], dtype=bounds.dtype)
+        empty = map(not_, values) if origin.file else (type(v) is str and not v for v in values)
+        blank = np.fromiter(empty, np.bool_, len(values))
+        return cls(values, blank, codes, bounds[:-1], bounds[1:], lines, origin)
+
     def __len__(self) -> int:
         return len(self.starts)
 
+    @property
+    def lengths(self) -> Narrow:
+        return self.ends - self.starts
+
     def row(self, index: int) -> list[Any]:
-        return [self.values[code] for code in self.codes[self.starts[index] : self.ends[index]]]
+        return picked(self.values, self.codes[self.starts[index] : self.ends[index]])
 
     def take(self, rows: NDArray[Any] | slice) -> Self:
+        if _is_everything(rows):
+            return self
         return replace(self, starts=self.starts[rows], ends=self.ends[rows], lines=self.lines[rows])
+
+    def below(self, row: int) -> Self:
+        return self.take(slice(row + 1, None))
+
+    def from_position(self, position: int) -> Self:
+        """Each row without its cells to the left of that."""
+        return replace(self, starts=np.minimum(self.starts + position, self.ends))
 
     def error(self, cause: str, row: int) -> BadInput:
         return self.origin.error(cause, int(self.lines[row]))
 
-    @cached_property
-    def blank(self) -> NDArray[np.bool_]:
-        """Which of the values are empty text."""
-        return np.array([isinstance(v, str) and not v for v in self.values], np.bool_)
-
-    def filled(self, start: int = 0) -> NDArray[np.bool_]:
+    def filled(self, start: int = 0) -> Mask:
         """Which rows have anything in them, from a position on."""
-        before = np.zeros(len(self.codes) + 1, np.int32)
-        np.cumsum(~self.blank[self.codes], out=before[1:])
-        return before[self.ends] > before[np.minimum(self.starts + start, self.ends)]
+        filled = self.lengths > start
+        if self.blank.any():  # most rows show it in their first cell
+            doubtful = filled.copy()
+            doubtful[filled] = self.blank[self.codes[self.starts[filled] + start]]
+            rows = self.take(doubtful).from_position(start)
+            lengths = rows.lengths
+            written = ~self.blank[rows._codes()]
+            filled[doubtful] = np.logical_or.reduceat(written, np.cumsum(lengths) - lengths)
+        return filled
 
     def column(self, position: int, name: str) -> Column:
-        codes = self.codes[self.starts + position].astype(np.intp)
-        return Column(name, self.values, codes, self.lines, self.origin).take(slice(None))
+        codes = self.codes[self.starts + position]
+        return Column(name, *in_use(self.values, codes), self.lines, self.origin)
 
-    def cells(self) -> tuple[Indices, Column]:
+    def distinct(self) -> list[Any]:
+        """The values in these rows, but for the empty one."""
+        return picked(
+            self.values, np.flatnonzero(_marked(self.values, self._codes()) & ~self.blank)
+        )
+
+    def cells(self) -> tuple[Narrow, Column]:
         """Every cell that is not empty, in reading order, and the row of each."""
-        lengths = self.ends - self.starts
-        rows = np.repeat(np.arange(len(self)), lengths)
-        places = np.arange(len(rows)) + (self.ends - np.cumsum(lengths))[rows]
-        codes = self.codes[places].astype(np.intp)
-        kept = ~self.blank[codes]
-        return rows[kept], Column("", self.values, codes, self.lines[rows], self.origin).take(kept)
+        codes = self._codes()
+        self.require_memory(_LISTED_CELL * len(codes))
+        rows = np.repeat(np.arange(len(self), dtype=self.starts.dtype), self.lengths)
+        if self.blank.any():
+            kept = ~self.blank[codes]
+            rows, codes = rows[kept], codes[kept]
+        return rows, Column("", *in_use(self.values, codes), self.lines[rows], self.origin)
+
+    def require_memory(self, needed: int) -> None:
+        require_memory(needed, f"checking {len(self):,} rows", file=self.origin.file)
+
+    def _codes(self) -> Narrow:
+        """Those of all rows, end to end."""
+        if not len(self):
+            return self.codes[:0]
+        span = self.codes[self.starts[0] : self.ends[-1]]
+        if np.array_equal(self.starts[1:], self.ends[:-1]):
+            return span
+        runs = np.diff(np.column_stack([self.starts, self.ends]).ravel())
+        return span[np.repeat(np.resize([True, False], len(runs)), runs)]
 
 
-def sheet_of(data: Any) -> Sheet:
-    """From a data frame, a 2-D array, columns by name, or rows that are lists or mappings."""
-    if hasattr(data, "columns") and hasattr(data, "iloc"):
-        columns = [data.iloc[:, at].to_numpy() for at in range(len(data.columns))]
-        numbered = list(data.columns) == list(range(len(columns)))
-        return sheet_of_columns(columns, None if numbered else data.columns)
-    if isinstance(data, np.ndarray) and data.dtype.names:
-        return sheet_of_columns([data[name] for name in data.dtype.names], data.dtype.names)
-    if isinstance(data, np.ndarray) and data.ndim == 2:
-        return sheet_of_columns(list(data.T), None)
-    if isinstance(data, Mapping):
-        return sheet_of_columns(list(data.values()), data)
-    rows = listed(data, "rows")
-    if rows and all(isinstance(row, Mapping) for row in rows):
-        names = dict.fromkeys(chain.from_iterable(rows))
-        return sheet_of_columns([[row.get(name) for row in rows] for name in names], names)
-    rows = [listed(row, "cells in each row") for row in rows]
-    return _sheet(*_factorise(list(chain.from_iterable(rows))), [len(row) for row in rows])
+def _is_everything(chosen: NDArray[Any] | slice) -> bool:
+    return isinstance(chosen, np.ndarray) and chosen.dtype == np.bool_ and bool(chosen.all())
 
 
-def sheet_of_columns(columns: Sequence[Any], names: Iterable[Any] | None) -> Sheet:
-    parts = [_factorise(column) for column in columns]
-    if any(len(a[1]) != len(b[1]) for a, b in pairwise(parts)):
-        raise BadInput("the columns differ in length")
-    values: list[Any] = []
-    codes = np.empty((len(parts[0][1]) if parts else 0, len(parts)), np.int32)
-    for at, (distinct, column) in enumerate(parts):
-        codes[:, at] = column + len(values)
-        values += distinct
-    sheet = _sheet(values, codes.ravel(), np.full(len(codes), len(parts)))
-    return replace(sheet, names=None if names is None else [*map(str, names)], dense=True)
+def _marked(values: Sequence[Any], codes: Narrow) -> Mask:
+    used = np.zeros(len(values), np.bool_)
+    used[codes] = True
+    return used
 
 
-def listed(data: Any, what: str) -> list[Any]:
-    if isinstance(data, str | bytes | Mapping) or not np.iterable(data):
-        raise BadInput(f"expected a list of {what}, not {brief(data)}")
-    return list(data.tolist() if hasattr(data, "tolist") else data)
-
-
-def _sheet(values: list[Any], codes: NDArray[Any], lengths: Any) -> Sheet:
-    ends = np.cumsum(lengths, dtype=np.intp)
-    starts = ends - np.asarray(lengths, np.intp)
-    return Sheet(values, codes.astype(np.int32), starts, ends, np.arange(len(ends)) + 1, Origin())
-
-
-def _factorise(cells: Any) -> tuple[list[Any], Indices]:
-    if isinstance(cells, np.ndarray) and cells.dtype.kind in "biuf" and cells.ndim == 1:
-        values, codes = np.unique(cells, return_inverse=True)
-        return values.tolist(), codes
-    seen = Codes()
-    try:
-        codes = np.fromiter(map(seen.__getitem__, listed(cells, "values")), np.intp)
-    except TypeError:
-        raise BadInput("a cell must hold one number or text, not a list or a table") from None
-    return [_plain(value) for value in seen], codes
-
-
-def _plain(value: Any) -> Any:
-    if type(value).__name__ in ("NAType", "NaTType"):  # pandas's, which refuse to be compared
-        return None
-    value = value.item() if isinstance(value, np.generic) else value
-    return value.strip() if isinstance(value, str) else value
+def in_use(values: Sequence[Any], codes: Narrow) -> tuple[list[Any], Narrow]:
+    """The values that these codes stand for, and the codes among those alone."""
+    used = np.flatnonzero(_marked(values, codes))
+    if len(used) == len(values):
+        return list(values), codes
+    ranks = narrowed(np.arange(len(used)), len(used))
+    renumbered = np.empty(len(values), ranks.dtype)
+    renumbered[used] = ranks
+    return picked(values, used), renumbered[codes]

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from whosaw.runtime.errors import BadInput, unknown
-from whosaw.scenario.reading.catalogue import Id, as_id, in_order
+from whosaw.scenario.reading.catalogue import Id, usual_spellings
 from whosaw.scenario.reading.columns import Field, fold, used_positions
-from whosaw.scenario.reading.numerals import is_missing, is_number, numbers_in
+from whosaw.scenario.reading.numerals import is_missing, is_number, missing_among, numbers_in
 from whosaw.scenario.reading.options import TableOptions
 from whosaw.scenario.reading.sheet import Column, Sheet
 
@@ -49,14 +49,6 @@ class _Seen:
             return 2 * distinct > count
         return not self.is_numeric and distinct > max(_FEW, count // 2)
 
-    def categories(self) -> list[Id]:
-        """Of spellings that differ only in letter case, the commonest."""
-        counts, spellings = np.bincount(self.cells.codes), dict[str, Id]()
-        for code in np.argsort(-counts, kind="stable").tolist():
-            value = self.cells.values[code]
-            spellings.setdefault(value.casefold(), as_id(value))
-        return in_order(set(spellings.values()))
-
     def bounds(self) -> dict[str, int | float]:
         """Round numbers that leave room for other rows, and do not show the extreme ones."""
         numbers = numbers_in(self.cells).values
@@ -75,7 +67,7 @@ def survey_table(
     """The columns, and the reader options under which the file has them."""
     markers, rows = frozenset(map(str.lower, options.missing)), _below_title(sheet)
     header = _has_header(rows) if options.header is None else options.header
-    names, body = (rows.row(0), rows.take(slice(1, None))) if header else (None, rows)
+    names, body = (rows.row(0), rows.below(0)) if header else (None, rows)
     if isinstance(options.columns, list):
         names = options.columns
     elif options.columns:
@@ -87,7 +79,7 @@ def survey_table(
     seen: dict[int, _Seen] = {}
     for at in (used := used_positions(body, names, options)):
         column = body.column(at, name := names[at] if names else f"column{at + 1}")
-        known = ~column.array(lambda cell: is_missing(cell, markers), np.bool_)
+        known = ~missing_among(column.values, markers)[column.codes]
         if name and known.any():
             seen[at] = _Seen(name, column.take(known))
     if repeated := [n for n, times in Counter(c.name for c in seen.values()).items() if times > 1]:
@@ -107,14 +99,18 @@ def survey_table(
         settled["columns"] = {"class": place + 1}
         if dropped := [at + 1 for at in used if at not in seen and at != place]:
             settled["ignore"] = [*options.ignore, *dropped]
-    columns = {c.name: c.bounds() if c.is_numeric else c.categories() for c in seen.values()}
-    return Schema(labels.name if names else "class", labels.categories(), columns), settled
+    columns = {
+        c.name: c.bounds() if c.is_numeric else usual_spellings(c.cells) for c in seen.values()
+    }
+    return Schema(
+        labels.name if names else "class", usual_spellings(labels.cells), columns
+    ), settled
 
 
 def _below_title(sheet: Sheet) -> Sheet:
     """From the first row that is as long as most, and has more than one cell filled."""
     rows = sheet.take(sheet.filled())
-    lengths = rows.ends - rows.starts
+    lengths = rows.lengths
     usual = Counter(lengths[::-1].tolist()).most_common(1)[0][0]
     fitting = (lengths == usual) if sheet.origin.separator == " " else (lengths >= usual)
     return rows.take(slice(int((fitting & rows.filled(1)).argmax()), None))
@@ -122,8 +118,8 @@ def _below_title(sheet: Sheet) -> Sheet:
 
 def _has_header(rows: Sheet) -> bool:
     """Headings are words, and unlike categories they do not come again below."""
-    top, below = rows.row(0), rows.take(slice(1, None))
-    below = below.take(below.ends - below.starts >= len(top))
+    top, below = rows.row(0), rows.below(0)
+    below = below.take(below.lengths >= len(top))
     cells = [(cell, below.column(at, "").values) for at, cell in enumerate(top) if cell]
     if any(not is_missing(c) and not is_number(c) and _all_numbers(rest) for c, rest in cells):
         return True

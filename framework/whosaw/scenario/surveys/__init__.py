@@ -1,0 +1,1 @@
+"""What a sample holds, worked out with no catalogue, for `whosaw draft`."""
