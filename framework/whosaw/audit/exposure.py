@@ -77,7 +77,7 @@ def scan(transcript: Transcript, needles: Needles) -> Scan:
                 continue
             if wire.encode(TAG) in event.payload:
                 load_wire_types()
-            tree = wire.decode(event.payload)
+            tree = wire.view(event.payload)
             for name, contents in inventory(tree):
                 result.counts[(*where, name), contents.key] += contents.count
                 faults = [*contents.faults, *["a repeated ciphertext"] * repeats.found_in(contents)]

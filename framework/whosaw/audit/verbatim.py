@@ -33,13 +33,22 @@ class Needles:
             for party, whole in self._wholes.get(array.size, ()):
                 if party != receiver and np.array_equal(whole, array):
                     yield field, party, np.unique(whole).tolist()
-            for party, singles in self._singles.items():
-                if party != receiver and array.size <= _LARGEST_FIELD:
-                    unlikely = array.size * singles.size / _CHANCE
-                    hits = [v for v in np.intersect1d(array, singles).tolist() if abs(v) > unlikely]
-                    # Bounds, such as 2^32 - 1, turn up for reasons of their own.
-                    if hits := [v for v in hits if 4 < v.bit_count() < v.bit_length() - 4]:
-                        yield field, party, hits
+            if 0 < array.size <= _LARGEST_FIELD:
+                for party, hits in self._singles_in(array, receiver):
+                    yield field, party, hits
+
+    def _singles_in(self, array: np.ndarray, receiver: str) -> Iterator[tuple[str, list[int]]]:
+        """The field is sorted once, and only if some party has a value that could count."""
+        ordered = None
+        for party, singles in self._singles.items():
+            unlikely = array.size * singles.size / _CHANCE
+            if party != receiver and max(-int(singles[0]), int(singles[-1])) > unlikely:
+                ordered = np.sort(array) if ordered is None else ordered
+                hits = singles[np.searchsorted(singles, ordered).clip(max=singles.size - 1)]
+                found = [v for v in ordered[hits == ordered].tolist() if abs(v) > unlikely]
+                # Bounds, such as 2^32 - 1, turn up for reasons of their own.
+                if found := [v for v in found if 4 < v.bit_count() < v.bit_length() - 4]:
+                    yield party, found
 
 
 def _surprise(array: np.ndarray) -> float:
