@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 QUICK := --observer bob --effort 0.25
 
-.PHONY: demo test lint
+.PHONY: demo test lint bench
 
 # An audit that finds a leak exits with status 1. The first two are meant to.
 demo: .venv/.run
@@ -26,6 +26,15 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# ROWS picks rows by words, and --write among them puts the figures into the docs.
+bench: .venv/.run .peers/.ready
+	WHOSAW_PEERS=$(CURDIR)/.peers/bin/python $(BIN)/python benchmarks/run.py $(ROWS)
+
+.peers/.ready: benchmarks/peers.txt
+	$(PYTHON) -m venv .peers
+	.peers/bin/python -m pip install --quiet --requirement $<
+	@touch $@
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -1,4 +1,4 @@
-"""A sample of benchmarks/audit_power.py: each specimen once."""
+"""A sample of benchmarks/checks/audit_power.py: each specimen once."""
 
 import pytest
 
