@@ -41,7 +41,7 @@ class Seen(Journal):
         return WireType.registered[fields[TAG]].view(fields, self.keys)
 
 
-def simulate(protocol, world, *, stand_in=False, seeds=None):
+def simulate(protocol, world, *, stand_in=False, real=(), seeds=None):
     """Every party's output and journal. `seeds` changes some parties' draws, and no key."""
     journals = {name: Seen() for name in world.roles}
     draws = {name: f"{name}{(seeds or {}).get(name)}".encode() for name in world.roles}
@@ -50,7 +50,7 @@ def simulate(protocol, world, *, stand_in=False, seeds=None):
         protocol.check_world(world),
         {name: Seeds(draws[name], name.encode(), b"") for name in world.roles},
         network=MemoryNetwork(world.roles),
-        stand_ins=StandIns(Random(b"hidden")) if stand_in else None,
+        stand_ins=StandIns(Random(b"hidden"), real=real) if stand_in else None,
         journals=journals,
     )
     return trio.run(simulation.outputs), journals

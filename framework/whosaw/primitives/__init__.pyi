@@ -2,6 +2,7 @@ from .aggregation import Masked as Masked
 from .aggregation import aggregate as aggregate
 from .aggregation import mask_pairwise as mask_pairwise
 from .chunks import runs as runs
+from .encrypted import AssistTraffic as AssistTraffic
 from .encrypted import KeyHolder as KeyHolder
 from .encrypted import assist as assist
 from .encrypted import from_shared as from_shared
@@ -13,11 +14,14 @@ from .paillier import Encrypted as Encrypted
 from .paillier import PaillierKey as PaillierKey
 from .paillier import PaillierParams as PaillierParams
 from .paillier import PaillierPublicKey as PaillierPublicKey
+from .paillier import paillier_bytes as paillier_bytes
 from .paillier import paillier_key as paillier_key
 from .rsa import RsaEncrypted as RsaEncrypted
 from .rsa import RsaKey as RsaKey
 from .rsa import RsaPublicKey as RsaPublicKey
+from .rsa import rsa_bytes as rsa_bytes
 from .rsa import rsa_key as rsa_key
+from .sets.freedman import matching_bytes as matching_bytes
 from .sets.freedman import private_matching as private_matching
 from .sets.ids import plain_intersection as plain_intersection
 from .sets.joins import Join as Join

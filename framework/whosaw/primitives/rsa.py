@@ -1,15 +1,16 @@
 """RSA encryption of small integers, with OAEP (RFC 8017, SHA-256, no label) or with no padding.
 
 `cryptography` takes no randomness from its caller, so its keys and padding could not be replayed.
+It does decrypt OAEP under a real key.
 
 The stand-in is the same cipher under a modulus of the same size that has many short primes. That
 is quick to make and to decrypt under, and hides nothing of how the real one behaves.
 """
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from hashlib import sha256
 from operator import index
 from typing import Annotated, Any, Literal, Self
@@ -69,12 +70,7 @@ class RsaPublicKey(WireType, name="rsa-key"):
 
     def capacity(self, width: int, padding: Padding) -> int:
         """How many values go in one ciphertext."""
-        if padding not in ("oaep", "textbook"):
-            raise ValueError(f'the padding is "oaep" or "textbook", not {padding!r}')
-        room = self.size - _OVERHEAD
-        if not 0 < width <= room:
-            raise ValueError(f"this key takes values of 1 to {room} bytes, not {width}")
-        return room // width if padding == "oaep" else 1
+        return _capacity(self.size, width, padding)
 
     def to_wire(self) -> dict[str, Any]:
         return {"modulus": self.n.to_bytes(self.size)}
@@ -146,7 +142,7 @@ class RsaEncrypted(WireType, name="rsa"):
     def _read(cls, fields: Mapping[str, Any]) -> Self:
         given = msgspec.convert({k: v for k, v in fields.items() if k != TAG}, _Fields)
         key = RsaPublicKey(int.from_bytes(given.modulus))
-        needed = -(-given.count // key.capacity(given.width, given.padding)) * key.size
+        needed = rsa_bytes(key.n.bit_length(), given.count, given.width, given.padding)
         if len(given.data) != needed:
             raise ValueError(f"its {given.count} values need {needed} bytes, not {len(given.data)}")
         sealed = cls(key, given.padding, given.width, given.count, given.data)
@@ -167,17 +163,37 @@ class RsaKey:
     def decrypt(self, sealed: RsaEncrypted) -> list[int]:
         if sealed.key != self.public:
             raise PeerError("these values are encrypted under another key")
-        roots, width = self._roots(sealed.ciphertexts), sealed.width
-        blocks = [root.to_bytes(self.public.size) for root in roots]
-        if sealed.padding == "oaep":
-            data = b"".join(map(_unpadded, blocks))
-        else:
+        width = sealed.width
+        if sealed.padding == "textbook":
+            blocks = self._roots(sealed.ciphertexts)
             data = b"".join(block.lstrip(b"\0").rjust(width, b"\0") for block in blocks)
+        else:
+            try:
+                data = b"".join(self._messages(sealed.ciphertexts))
+            except ValueError:
+                raise PeerError("a ciphertext's padding is not valid") from None
         if len(data) != sealed.count * width:
             raise PeerError("a ciphertext does not hold what it is said to")
         return [int.from_bytes(data[at : at + width]) for at in range(0, len(data), width)]
 
-    def _roots(self, ciphertexts: list[bytes]) -> list[int]:
+    def _messages(self, ciphertexts: list[bytes]) -> Iterable[bytes]:
+        if len(self.primes) > 2:  # a stand-in, which OpenSSL does not take
+            return map(_unpadded, self._roots(ciphertexts))
+        return map(self._open_oaep, ciphertexts)
+
+    @cached_property
+    def _open_oaep(self) -> Callable[[bytes], bytes]:
+        from cryptography.hazmat.primitives.asymmetric import padding, rsa
+        from cryptography.hazmat.primitives.hashes import SHA256
+
+        p, q = self.primes
+        d, public = pow(EXPONENT, -1, math.lcm(p - 1, q - 1)), rsa.RSAPublicNumbers(EXPONENT, p * q)
+        numbers = rsa.RSAPrivateNumbers(p, q, d, d % (p - 1), d % (q - 1), pow(q, -1, p), public)
+        key = numbers.private_key(unsafe_skip_rsa_key_validation=True)  # it would retest our primes
+        oaep = padding.OAEP(padding.MGF1(SHA256()), SHA256(), None)
+        return lambda ciphertext: key.decrypt(ciphertext, oaep)
+
+    def _roots(self, ciphertexts: list[bytes]) -> list[bytes]:
         """By Chinese remainders, once for each distinct ciphertext."""
         distinct = {c: gmpy2.mpz(int.from_bytes(c)) for c in ciphertexts}
         totals, bases = [0] * len(distinct), list(distinct.values())
@@ -185,7 +201,7 @@ class RsaKey:
             residues = gmpy2.powmod_base_list(bases, exponent, prime)
             totals = [total + r * unit for total, r in zip(totals, residues, strict=True)]
         roots = {c: int(t % self.public.n) for c, t in zip(distinct, totals, strict=True)}
-        return [roots[ciphertext] for ciphertext in ciphertexts]
+        return [roots[ciphertext].to_bytes(self.public.size) for ciphertext in ciphertexts]
 
 
 async def rsa_key(me: Party) -> RsaKey:
@@ -199,6 +215,21 @@ async def rsa_key(me: Party) -> RsaKey:
         key = RsaKey(await me.compute(_primes, bits, bits // 2, seed))
     me.keep_key(key.public.id, list(key.primes))
     return key
+
+
+def rsa_bytes(key_bits: int, count: int, width: int, padding: Padding = "oaep") -> int:
+    """What `count` values of `width` bytes take once they are encrypted."""
+    size = -(-key_bits // 8)
+    return -(-count // _capacity(size, width, padding)) * size
+
+
+def _capacity(size: int, width: int, padding: Padding) -> int:
+    if padding not in ("oaep", "textbook"):
+        raise ValueError(f'the padding is "oaep" or "textbook", not {padding!r}')
+    room = size - _OVERHEAD
+    if not 0 < width <= room:
+        raise ValueError(f"this key takes values of 1 to {room} bytes, not {width}")
+    return room // width if padding == "oaep" else 1
 
 
 _key = lru_cache(maxsize=256)(RsaKey)
@@ -227,7 +258,7 @@ def _unpadded(block: bytes) -> bytes:
     body = _masked(masked, _masked(seed, masked))
     marked = body[_HASH:].lstrip(b"\0")
     if block[0] or not body.startswith(_NO_LABEL) or not marked.startswith(b"\1"):
-        raise PeerError("a ciphertext's padding is not valid")
+        raise ValueError("invalid padding")
     return marked[1:]
 
 

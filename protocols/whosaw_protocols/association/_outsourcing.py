@@ -25,9 +25,9 @@ class SealedAddends(Message):
 async def split(me: Party, modulus: int, values: NDArray[Any]) -> None:
     """At an owner."""
     c1, c2 = me.parties("cloud")
-    line = values.reshape(-1).astype(object)
+    line = values.reshape(-1)
     for start in _starts(len(line)):
-        x = line[start : start + _AT_ONCE]
+        x = line[start : start + _AT_ONCE].astype(object)
         x1 = me.random.below(modulus, len(x))
         await me.send(c1, Addends(x1))
         await me.send(c2, Addends((x - x1) % modulus))

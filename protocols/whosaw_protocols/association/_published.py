@@ -26,6 +26,7 @@ from whosaw_protocols.association._draft import draft_job
 from whosaw_protocols.association._ideal import mine, owners_learn_the_rules, small_worlds
 from whosaw_protocols.association._job import MiningParams, baskets, decider, held_thresholds
 from whosaw_protocols.association._outsourcing import join, seal, split
+from whosaw_protocols.association._published_costs import up_to_pairs
 from whosaw_protocols.association._result import Associations, result_tables
 from whosaw_protocols.association._thresholds import next_fraction
 
@@ -60,6 +61,7 @@ protocol.ideal(owners_learn_the_rules)
 protocol.worlds(small_worlds)
 protocol.listings(result_tables)
 protocol.drafts(draft_job)
+protocol.costs(up_to_pairs)
 
 
 class Size(Message):
@@ -87,7 +89,7 @@ async def owner(me: Party, held: BasketList) -> Associations:
             await me.send(name, Size(len(held)))
         welcome = await me.receive(c2, Welcome)
         total = welcome.baskets
-        await split(me, welcome.key.n, held.matrix().astype(int))
+        await split(me, welcome.key.n, held.matrix().view(np.uint8))
         if me.name == sets_thresholds(me):
             beta = next_fraction(thresholds.confidence, max(1, total))
             terms = [thresholds.min_count(total), beta.denominator, beta.numerator]
@@ -148,6 +150,7 @@ async def find_itemsets(
     """Lines 1 to 18: the decisions for each length, the frequent itemsets, and their counts.
 
     A candidate's column is the product of its last item's and that of the rest, which is frequent.
+    Of the longest candidates only the sums are needed, which saves encrypting each product.
     """
     items, total = columns.shape
     level: list[Itemset] = [(item,) for item in range(items)]
@@ -158,7 +161,11 @@ async def find_itemsets(
         for batch in batches(level, max(1, _CELLS_AT_ONCE // max(1, total))):
             products = columns[[itemset[-1] for itemset in batch]]
             if length > 1:
-                products = await holder.multiply(known[[rows[x[:-1]] for x in batch]], products)
+                rest = known[[rows[itemset[:-1]] for itemset in batch]]
+                if length == me.params.longest:
+                    products = (await holder.dot(rest, products))[:, None]
+                else:
+                    products = await holder.multiply(rest, products)
             sums = (await me.compute(products.sum, 1)).within(0, total)
             answers.append(await told(holder, await holder.at_least(sums, alpha)))
             kept.append(products[answers[-1]])

@@ -11,8 +11,19 @@ from typing import Annotated, Any
 import gmpy2
 import numpy as np
 
-from whosaw import Array, Bounded, Message, Party, PeerError, Protocol, Random, TableRows, World
-from whosaw.primitives import RsaEncrypted, RsaKey, RsaPublicKey, rsa_key
+from whosaw import (
+    Array,
+    Bounded,
+    Cost,
+    Message,
+    Party,
+    PeerError,
+    Protocol,
+    Random,
+    TableRows,
+    World,
+)
+from whosaw.primitives import RsaEncrypted, RsaKey, RsaPublicKey, rsa_bytes, rsa_key
 from whosaw_protocols.classifiers._attack import ModelledRows, fit_the_sites_models
 from whosaw_protocols.classifiers._draft import draft_columns
 from whosaw_protocols.classifiers._job import (
@@ -39,6 +50,8 @@ from whosaw_protocols.classifiers._local import (
 
 _PRIME_BYTES = SCORE_BITS // 8 + 2
 _LABEL_BYTES = 3
+_QUERIES_A_TABLE = 1024
+_BYTES_A_VERDICT = 50  # a score and a label, as Python holds them
 
 
 class Queries(Message):
@@ -149,13 +162,29 @@ def mapping_table(scores: Any) -> Ints:
 
 
 def weigh(verdicts: Sequence[Verdicts]) -> Ints:
-    """Sites by queries."""
-    return np.asarray(mapping_table([verdict.scores for verdict in verdicts]).sum(1))
+    """Sites by queries. A query's table has a cell for each pair of sites, so few are held."""
+    scores = np.array([verdict.scores for verdict in verdicts], object)
+    parts = np.array_split(scores, scores.shape[1] // _QUERIES_A_TABLE + 1, axis=1)
+    return np.hstack([mapping_table(part).sum(1) for part in parts])
 
 
 def heaviest(weights: Ints, verdicts: Sequence[Verdicts]) -> list[int]:
     """In a tie, the label of the site that comes first."""
     return [verdicts[at].labels[query] for query, at in enumerate(weights.argmax(0).tolist())]
+
+
+def costs(world: World, party: str) -> Cost:
+    """A site or a master that runs alone learns the number of queries only during the run."""
+    params, count = world.params, len(world.inputs.get(the("querier", world), ()))
+    row, sites = 8 * (len(params.numeric) + len(params.sizes)), len(world.parties("site"))
+    sealed = partial(rsa_bytes, params.key_bits, count, padding=params.padding)
+    results = count * 2 * _PRIME_BYTES + sealed(_PRIME_BYTES) + sealed(_LABEL_BYTES)
+    queries, verdicts = count * row, count * _BYTES_A_VERDICT
+    return {
+        "querier": Cost(memory=queries, received=count * _LABEL_BYTES),
+        "site": Cost(memory=queries + verdicts + results, received=queries),
+        "master": Cost(memory=queries + sites * verdicts, received=queries + sites * results),
+    }.get(world.roles[party], Cost())
 
 
 def published(
@@ -169,6 +198,7 @@ def published(
     protocol.worlds(small_worlds)
     protocol.drafts(draft_columns)
     protocol.listings(label_listing)
+    protocol.costs(costs)
 
     def asked(world: World) -> Rows:
         return Rows.of(world.inputs[the("querier", world)], world.params)

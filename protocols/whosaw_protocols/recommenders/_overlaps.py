@@ -7,7 +7,7 @@ chooser in Freedman's private matching, and drops its own ratings there.
 import numpy as np
 
 from whosaw import Party, RatingTable, World
-from whosaw.primitives import PaillierKey, private_matching
+from whosaw.primitives import PaillierKey, matching_bytes, private_matching
 from whosaw_protocols.recommenders._job import Ints, other, side
 from whosaw_protocols.recommenders._preprocessing import Votes
 
@@ -32,6 +32,17 @@ def overlaps_found(world: World, chooser: str) -> Ints:
     """What `match_and_remove` finds at this shop."""
     first, second = (halves(world.inputs[s])[side(world, chooser)] for s in world.parties("shop"))
     return np.intersect1d(first, second, assume_unique=True)
+
+
+def matching_traffic(world: World, shop: str) -> int:
+    """What this shop receives. The other's numbers of ratings are unknown where it runs alone."""
+    if (peer := other(world, shop)) not in world.inputs:
+        return 0
+    mine, theirs = ([len(half) for half in halves(world.inputs[s])] for s in (shop, peer))
+    bits, own = world.params.key_bits, side(world, shop)
+    replies, _ = matching_bytes(bits, mine[own], theirs[own])
+    _, polynomials = matching_bytes(bits, theirs[1 - own], mine[1 - own])
+    return replies + polynomials
 
 
 def without(table: RatingTable, cells: Ints) -> Votes:

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from whosaw import Message, Party, RatingTable, World
-from whosaw.primitives import Encrypted, PaillierKey, paillier_key
+from whosaw import Cost, Message, Party, RatingTable, World
+from whosaw.primitives import Encrypted, PaillierKey, paillier_bytes, paillier_key
 from whosaw_protocols.recommenders._arithmetic import wide_enough
 from whosaw_protocols.recommenders._job import (
     Ints,
@@ -37,8 +37,14 @@ from whosaw_protocols.recommenders._preprocessing import (
     as_ratings,
     pooled,
 )
-from whosaw_protocols.recommenders._products import Product, Sums, open_cells, share_products
-from whosaw_protocols.recommenders._schemes import prepare, prepared_in, published
+from whosaw_protocols.recommenders._products import (
+    Mixture,
+    Product,
+    Sums,
+    open_cells,
+    share_products,
+)
+from whosaw_protocols.recommenders._schemes import preparation_cost, prepare, prepared_in, published
 from whosaw_protocols.recommenders._worlds import small_worlds, two_who_agree
 
 MAX_USERS = 10_000
@@ -101,14 +107,10 @@ async def private_sims(me: Party, key: PaillierKey, centred: Centred) -> NDArray
     With M = X_B X_Aᵀ they are M + Mᵀ, plus what each shop can work out alone. M says more than the
     thesis reveals, so it stays in shares.
     """
-    limits, size = Limits.of(me.params), len(me.params.users)
-    [m] = await share_products(
-        me,
-        key,
-        [(centred.votes.T, (-limits.vote, limits.vote))],
-        [Product({(0, 0): 1}, opens_within=(-limits.dot, limits.dot))],
-    )
+    size = len(me.params.users)
+    [m] = await share_products(me, key, [centred.votes.T], mixture(me.params))
     share = m.holding(m.values + m.values.T + await me.compute(dot_products, centred))
+    del m
     [dots] = await open_cells(me, [share], lambda holder: pairs_of(holder, size))
     me.note("similarities", dots)
     return dots
@@ -119,10 +121,9 @@ async def ask(me: Party, key: PaillierKey, held: Ints, centred: Centred, asked: 
     peer, limits = other(me, me.name), Limits.of(me.params)
     mine, theirs = (neighbours(side(me, shop), len(held)) for shop in (me.name, peer))
     users, items = np.unique(asked.user), np.unique(asked.item)
-    largest = 2 * len(held) * limits.weight * limits.vote
 
     def encrypted(matrix: Ints, low: int, high: int) -> Encrypted:
-        return key.encrypt(matrix, bounds=(low, high), largest=largest, along=None)
+        return key.encrypt(matrix, bounds=(low, high), **operand_packing(me.params))
 
     def operands() -> Operands:
         return Operands(
@@ -155,6 +156,21 @@ async def answer(me: Party, held: Ints, centred: Centred, asked: Queries, own: I
     )
 
 
+def mixture(params: PearsonParams) -> Mixture:
+    """M of `private_sims`."""
+    limits = Limits.of(params)
+    return Mixture(
+        (len(params.items), len(params.users)),
+        [(-limits.vote, limits.vote)],
+        [Product({(0, 0): 1}, opens_within=(-limits.dot, limits.dot))],
+    )
+
+
+def operand_packing(params: PearsonParams) -> dict[str, Any]:
+    limits = Limits.of(params)
+    return {"largest": 2 * len(params.users) * limits.weight * limits.vote, "along": None}
+
+
 def neighbours(holder: int, users: int) -> slice:
     """The users whose similarity to every other is given to shop 0 or 1."""
     return slice(users // 2, users) if holder else slice(0, users // 2)
@@ -171,6 +187,26 @@ def batches(asked: Queries) -> list[Ints]:
     """A batch costs its users times its items, so queries for one user go together."""
     order = np.lexsort((asked.item, asked.user))
     return [order[at : at + _QUERIES_A_BATCH] for at in range(0, len(order), _QUERIES_A_BATCH)]
+
+
+@pearson_published.costs
+def costs(world: World, name: str) -> Cost:
+    params, asked = world.params, queries(world.params)
+    before = preparation_cost(world, name)
+    model = mixture(params).cost(params.key_bits, side(world, name), opened=1 / 2)
+    size, packing = partial(paillier_bytes, params.key_bits), operand_packing(params)
+    if name == asker(world):
+        sealed = 2 * size(asked.user.shape)
+    else:
+        sealed = sum(
+            size((len(params.users) // 2, len(np.unique(ids[batch]))), **packing)
+            for batch in batches(asked)
+            for ids in (asked.user, asked.item, asked.item)
+        )
+    return Cost(
+        memory=2 * before.memory + model.memory,  # the votes are also held centred
+        received=before.received + model.received + sealed,
+    )
 
 
 @pearson_published.ideal

@@ -15,14 +15,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from whosaw import Message, Party
-from whosaw.primitives import Encrypted, PaillierKey
+from whosaw import Cost, Message, Party
+from whosaw.primitives import Encrypted, PaillierKey, paillier_bytes
 from whosaw_protocols.recommenders._arithmetic import wide_enough
 from whosaw_protocols.recommenders._job import Ints, other, side
 
 Bounds = tuple[int, int]
 
 _VALUES_A_MESSAGE = 1 << 16
+_BYTES_AN_OBJECT = 40
+_COPIES = 3  # of a share, which a shop holds at once while it adds what it works out alone
 
 
 class Product(NamedTuple):
@@ -31,6 +33,36 @@ class Product(NamedTuple):
     terms: dict[tuple[int, int], int]
     opens_within: Bounds
     """The bounds of what will be opened, after any local steps on the shares."""
+
+
+class Mixture:
+    """How products of matrices of one shape, with these public bounds, ride in one value."""
+
+    def __init__(
+        self, shape: tuple[int, int], bounds: Sequence[Bounds], products: Sequence[Product]
+    ) -> None:
+        self.shape, self.lows = shape, [low for _, (low, _) in products]
+        self.moduli = _coprime([high - low + 1 for _, (low, high) in products])
+        self.cofactors = [math.prod(self.moduli) // modulus for modulus in self.moduli]
+        self.mix = np.zeros((len(bounds), len(bounds)), object)
+        """For each of the second shop's factors, how much of each of the first's it multiplies."""
+        for product, cofactor in zip(products, self.cofactors, strict=True):
+            for place, coefficient in product.terms.items():
+                self.mix[place] += cofactor * coefficient
+        self.bounds = [_dot_bounds([(c, c) for c in line], bounds) for line in self.mix]
+        low, high = _dot_bounds([(min(0, low), max(1, high)) for low, high in bounds], self.bounds)
+        room = {"smallest": shape[0] * low, "largest": shape[0] * high}
+        self.packing: dict[str, Any] = room | {"along": -1, "shares": True}
+
+    def cost(self, key_bits: int, shop: int, opened: float) -> Cost:
+        """Of `share_products`, and of opening that fraction of the cells to shop 0 or 1."""
+        height, size = self.shape
+        lines = len(self.mix) * height if shop else size
+        sealed = paillier_bytes(key_bits, (lines, size), **self.packing)
+        kinds = [wide_enough(modulus) for modulus in self.moduli]
+        held = sum(8 if kind is np.int64 else _BYTES_AN_OBJECT for kind in kinds) * size**2
+        received = sealed + opened * 8 * len(kinds) * size**2
+        return Cost(memory=max(_COPIES * held, held + sealed * shop), received=received)
 
 
 class Share(NamedTuple):
@@ -67,33 +99,22 @@ class Sums(Message):
 
 
 async def share_products(
-    me: Party,
-    key: PaillierKey,
-    factors: Sequence[tuple[Ints, Bounds]],
-    products: Sequence[Product],
+    me: Party, key: PaillierKey, matrices: list[Ints], mixture: Mixture
 ) -> list[Share]:
-    """Both shops bring matrices of one shape, with the same public bounds."""
-    moduli = _coprime([high - low + 1 for _, (low, high) in products])
-    cofactors = [math.prod(moduli) // modulus for modulus in moduli]
-    mix = np.zeros((len(factors), len(factors)), object)
-    for product, cofactor in zip(products, cofactors, strict=True):
-        for place, coefficient in product.terms.items():
-            mix[place] += cofactor * coefficient
-
-    matrices, size = [matrix for matrix, _ in factors], factors[0][0].shape[1]
     if side(me, me.name) == 0:
-        await _upload(me, key, matrices, [bounds for _, bounds in factors], mix)
+        await _upload(me, key, matrices, mixture)
         next_rows = partial(_decrypted_rows, me, key)
     else:
-        next_rows = partial(_masked_rows, me, matrices, await _download(me, matrices[0].shape))
+        next_rows = partial(_masked_rows, me, matrices, await _download(me, mixture.shape))
 
+    _, size = mixture.shape
     shares = [
-        Share(np.empty((size, size), wide_enough(modulus)), modulus, product.opens_within[0])
-        for modulus, product in zip(moduli, products, strict=True)
+        Share(np.empty((size, size), wide_enough(modulus)), modulus, low)
+        for modulus, low in zip(mixture.moduli, mixture.lows, strict=True)
     ]
     for rows in _chunks(me, "multiplying" if side(me, me.name) else "decrypting", size, size):
         mixed = await next_rows(rows)
-        for share, cofactor in zip(shares, cofactors, strict=True):
+        for share, cofactor in zip(shares, mixture.cofactors, strict=True):
             share.values[rows] = mixed * pow(cofactor, -1, share.modulus) % share.modulus
     return shares
 
@@ -112,21 +133,15 @@ async def open_cells(
     return opened
 
 
-async def _upload(
-    me: Party, key: PaillierKey, matrices: list[Ints], bounds: list[Bounds], mix: NDArray[Any]
-) -> None:
+async def _upload(me: Party, key: PaillierKey, matrices: list[Ints], mixture: Mixture) -> None:
     """Send, for each of the other shop's factors, the one matrix that it is to multiply."""
-    height, width = matrices[0].shape
-    mixed_bounds = [_dot_bounds([(c, c) for c in line], bounds) for line in mix]
-    low, high = _dot_bounds([(min(0, low), max(1, high)) for low, high in bounds], mixed_bounds)
-    room = {"smallest": height * low, "largest": height * high, "along": -1, "shares": True}
 
     def encrypted(rows: slice) -> Factors:
-        mixed = np.tensordot(mix, [matrix[rows] for matrix in matrices], 1)
-        pairs = zip(mixed, mixed_bounds, strict=True)
-        return Factors([key.encrypt(matrix, bounds=limits, **room) for matrix, limits in pairs])
+        mixed = np.tensordot(mixture.mix, [matrix[rows] for matrix in matrices], 1)
+        pairs = zip(mixed, mixture.bounds, strict=True)
+        return Factors([key.encrypt(x, bounds=bounds, **mixture.packing) for x, bounds in pairs])
 
-    for rows in _chunks(me, "encrypting", height, width):
+    for rows in _chunks(me, "encrypting", *mixture.shape):
         await me.send(other(me, me.name), await me.compute(encrypted, rows))
 
 

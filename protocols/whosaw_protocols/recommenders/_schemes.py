@@ -2,13 +2,14 @@
 
 from typing import Any, NamedTuple
 
-from whosaw import Party, Protocol, RatingTable, World
+from whosaw import Cost, Party, Protocol, RatingTable, World
 from whosaw.primitives import PaillierKey
 from whosaw_protocols.recommenders._draft import draft_recommender
 from whosaw_protocols.recommenders._job import other, prediction_table
 from whosaw_protocols.recommenders._overlaps import (
     halves,
     match_and_remove,
+    matching_traffic,
     overlaps_found,
     without,
 )
@@ -53,6 +54,16 @@ def prepared_in(world: World) -> dict[str, Prepared]:
     if world.params.removes_overlaps:
         votes = {shop: without(world.inputs[shop], overlaps_found(world, shop)) for shop in votes}
     return {shop: Prepared(votes[shop], statistics[shop]) for shop in votes}
+
+
+def preparation_cost(world: World, shop: str) -> Cost:
+    """A shop keeps two matrices of votes, and receives three statistics for each user."""
+    params, users = world.params, len(world.params.users)
+    matching = matching_traffic(world, shop) if params.removes_overlaps else 0
+    return Cost(
+        memory=2 * 8 * users * len(params.items),
+        received=3 * 8 * users * params.preprocesses + matching,
+    )
 
 
 def published(name: str, params: type[PublishedParams], summary: str) -> Protocol:

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from whosaw import Message, Party, RatingTable, World
-from whosaw.primitives import Encrypted, PaillierKey, paillier_key
+from whosaw import Cost, Message, Party, RatingTable, World
+from whosaw.primitives import Encrypted, PaillierKey, paillier_bytes, paillier_key
 from whosaw_protocols.recommenders._job import (
     Ints,
     Queries,
@@ -29,8 +29,14 @@ from whosaw_protocols.recommenders._preprocessing import (
     top_tick,
     user_means,
 )
-from whosaw_protocols.recommenders._products import Product, Sums, open_cells, share_products
-from whosaw_protocols.recommenders._schemes import prepare, prepared_in, published
+from whosaw_protocols.recommenders._products import (
+    Mixture,
+    Product,
+    Sums,
+    open_cells,
+    share_products,
+)
+from whosaw_protocols.recommenders._schemes import preparation_cost, prepare, prepared_in, published
 from whosaw_protocols.recommenders._slope_one import (
     Deviations,
     deviations,
@@ -91,22 +97,14 @@ async def private_devs(me: Party, key: PaillierKey, votes: Votes) -> Deviations:
     With M = R_Bᵀ C_A − C_Bᵀ R_A and N = C_Bᵀ C_A, num is M − Mᵀ and card is N + Nᵀ, plus what each
     shop can work out alone. M and N say more than the thesis reveals, so they stay in shares.
     """
-    top, (most_num, most_card) = top_tick(me.params), deviation_bounds(me)
-    m, n = await share_products(
-        me,
-        key,
-        [(votes.ticks, (0, top)), (votes.rated, (0, 1))],
-        [
-            Product({(R, C): 1, (C, R): -1}, opens_within=(-most_num, most_num)),
-            Product({(C, C): 1}, opens_within=(0, most_card)),
-        ],
-    )
-    own = await me.compute(deviations, votes)
+    m, n = await share_products(me, key, list(votes), mixture(me.params))
+    own, size = await me.compute(deviations, votes), len(me.params.items)
     shares = [
         m.holding(m.values - m.values.T + own.num),
         n.holding(n.values + n.values.T + own.card),
     ]
-    num, card = await open_cells(me, shares, lambda shop: np.triu(pairs_of(shop, len(m.values))))
+    del m, n, own
+    num, card = await open_cells(me, shares, lambda shop: np.triu(pairs_of(shop, size)))
     me.note("deviations", {"num": num, "card": card})
     return Deviations(num - num.T, card + card.T)
 
@@ -138,12 +136,11 @@ async def private_preds(
 
 
 def encrypt_held(me: Party, key: PaillierKey, held: Deviations, items: Ints) -> HeldDeviations:
-    most_num, most_card = deviation_bounds(me)
+    (most_num, most_card), packing = deviation_bounds(me.params), held_packing(me.params)
     cells = np.ix_(items, partners(me, me.name, items))
-    largest = 4 * most_num * len(me.params.items)  # two terms an item, from each of two shops
     return HeldDeviations(
-        key.encrypt(held.num[cells].T, bounds=(-most_num, most_num), largest=largest, along=None),
-        key.encrypt(held.card[cells].T, bounds=(0, most_card), largest=largest, along=None),
+        key.encrypt(held.num[cells].T, bounds=(-most_num, most_num), **packing),
+        key.encrypt(held.card[cells].T, bounds=(0, most_card), **packing),
     )
 
 
@@ -156,10 +153,28 @@ def apply_votes(theirs: HeldDeviations, votes: Votes, asked: Queries, columns: I
     return Sums(numerators[user, item], denominators[user, item])
 
 
-def deviation_bounds(me: Party) -> tuple[int, int]:
+def deviation_bounds(params: SlopeOneParams) -> tuple[int, int]:
     """Of |num| and of card. A user with both items at both shops counts four times."""
-    most_card = 4 * len(me.params.users)
-    return most_card * top_tick(me.params), most_card
+    most_card = 4 * len(params.users)
+    return most_card * top_tick(params), most_card
+
+
+def mixture(params: SlopeOneParams) -> Mixture:
+    """M and N of `private_devs`."""
+    most_num, most_card = deviation_bounds(params)
+    return Mixture(
+        (len(params.users), len(params.items)),
+        [(0, top_tick(params)), (0, 1)],
+        [
+            Product({(R, C): 1, (C, R): -1}, opens_within=(-most_num, most_num)),
+            Product({(C, C): 1}, opens_within=(0, most_card)),
+        ],
+    )
+
+
+def held_packing(params: SlopeOneParams) -> dict[str, Any]:
+    """A prediction's sums have two terms an item, from each of two shops."""
+    return {"largest": 4 * deviation_bounds(params)[0] * len(params.items), "along": None}
 
 
 def batches(asked: Queries) -> list[Ints]:
@@ -178,9 +193,24 @@ def pairs_of(shop: int, size: int) -> NDArray[np.bool_]:
     return np.asarray(((odd[:, None] ^ odd) == shop) & ~np.eye(size, dtype=bool))
 
 
-def partners(me: Party, holder: str, items: Ints) -> Ints:
+def partners(cast: Party | World, holder: str, items: Ints) -> Ints:
     """The items whose pairs with a batch's `items` are dealt to `holder`."""
-    return np.arange((items[0] + side(me, holder)) % 2, len(me.params.items), 2)
+    return np.arange((items[0] + side(cast, holder)) % 2, len(cast.params.items), 2)
+
+
+@slope_one_published.costs
+def costs(world: World, name: str) -> Cost:
+    params, asked = world.params, queries(world.params)
+    before = preparation_cost(world, name)
+    model = mixture(params).cost(params.key_bits, side(world, name), opened=1 / 4)
+    sealed = paillier_bytes(params.key_bits, asked.item.shape)
+    for batch in batches(asked):
+        items = np.unique(asked.item[batch])
+        shape = len(partners(world, other(world, name), items)), len(items)
+        sealed += paillier_bytes(params.key_bits, shape, **held_packing(params))
+    return Cost(
+        memory=before.memory + model.memory, received=before.received + model.received + 2 * sealed
+    )
 
 
 @slope_one_published.ideal

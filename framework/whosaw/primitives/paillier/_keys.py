@@ -1,5 +1,6 @@
 """Keys: making them, encrypting, decrypting, and exchanging both with python-paillier."""
 
+import math
 import operator
 from collections.abc import Mapping
 from fractions import Fraction
@@ -30,7 +31,7 @@ from whosaw.primitives.paillier._keyring import (
 )
 from whosaw.primitives.paillier._layout import Along, Layout
 from whosaw.primitives.paillier._packed import Packed
-from whosaw.primitives.paillier._plain import Numbers, Objects, Range, flat, objects
+from whosaw.primitives.paillier._plain import Numbers, Objects, Range, Shape, flat, objects
 from whosaw.primitives.paillier._stand_in import StandInGroup, stand_in_modulus
 from whosaw.primitives.paillier._wire import MAX_SCALE
 from whosaw.runtime.party import Party
@@ -93,11 +94,10 @@ class _Key:
             return encrypted(self._group, entries, self._bare(limits), limits, scale)
         if bounds is None:
             raise ValueError("`largest` needs the `bounds` of the values themselves")
-        room = fixed_range(-largest if smallest is None else smallest, largest, scale)
+        room = _declared(smallest, largest, scale)
         if not room.holds(limits):
             raise ValueError("`smallest` and `largest` must enclose `bounds`")
-        room = room.times((1, scale))  # a real factor brings in the scale once more
-        layout = Layout.choose(room, entries.shape, self.bits, along, shares)
+        layout = _packing(room, scale, entries.shape, self.bits, along, shares)
         return encrypted(self._group, entries, layout, limits, scale)
 
     def import_phe(
@@ -256,6 +256,34 @@ async def paillier_key(me: Party) -> PaillierKey:
         group = PrivateGroup(*await me.compute(draw_primes, bits, random), lambda: me.random)
     remember(me, group)
     return PaillierKey(group)
+
+
+def paillier_bytes(
+    key_bits: int,
+    shape: Shape,
+    *,
+    largest: Any = None,
+    smallest: Any = None,
+    scale: int = 1,
+    along: Along = "auto",
+    shares: bool = False,
+) -> int:
+    """What the ciphertexts of an array take, if it is encrypted with these options."""
+    if largest is not None:
+        room = _declared(smallest, largest, scale)
+        shape = _packing(room, scale, shape, key_bits, along, shares).blocks(shape)
+    return math.prod(shape) * 2 * -(-key_bits // 8)
+
+
+def _declared(smallest: Any, largest: Any, scale: int) -> Range:
+    return fixed_range(-largest if smallest is None else smallest, largest, scale)
+
+
+def _packing(
+    room: Range, scale: int, shape: Shape, bits: int, along: Along, shares: bool
+) -> Layout:
+    """A real factor brings in the scale once more."""
+    return Layout.choose(room.times((1, scale)), shape, bits, along, shares)
 
 
 def encrypted(

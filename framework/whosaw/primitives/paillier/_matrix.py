@@ -18,8 +18,10 @@ def matrix_power(weights: NDArray[Any], rows: NDArray[Any], n: Big) -> list[Big]
     Tables pay where many lines of dense weights use the same ciphertexts.
     """
     lines, count = weights.shape
+    if lines == 1:
+        return _one_line(weights[0], rows, n**2)
     terms = int(np.count_nonzero(weights)) / max(1, lines)
-    if lines > 1 and terms > 1:
+    if terms > 1:
         least = min(0, weights.min())
         depth = (weights.max() - least).bit_length() or 1
         distinct = min(terms, 1 << depth)
@@ -28,6 +30,17 @@ def matrix_power(weights: NDArray[Any], rows: NDArray[Any], n: Big) -> list[Big]
         if plan and plan.cost(lines) + PRODUCT * (count + lines) * (least < 0) < separately:
             return _by_tables(weights, rows, n, plan, least)
     return _by_lines(weights, rows, n**2, int(terms))
+
+
+def _one_line(line: NDArray[Any], rows: NDArray[Any], square: Big) -> list[Big]:
+    """The cores share out the columns."""
+    weights, used = line[line != 0].tolist(), rows[line != 0]
+
+    def products(run: Sequence[int]) -> list[Big]:
+        return multi_power(zip(weights, used[:, run].tolist(), strict=True), len(run), square)
+
+    cost = len(weights) + max(map(abs, weights), default=0).bit_length()
+    return in_parallel(products, range(rows.shape[1]), cost, square, stepwise=True)
 
 
 def _by_lines(weights: NDArray[Any], rows: NDArray[Any], square: Big, terms: int) -> list[Big]:

@@ -19,7 +19,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whosaw.primitives.ot.blocks import Words
-from whosaw.primitives.paillier import Encrypted, PaillierKey, paillier_key
+from whosaw.primitives.paillier import Encrypted, PaillierKey, paillier_bytes, paillier_key
 from whosaw.primitives.paillier._raw import encrypt_mod_n
 from whosaw.primitives.sets.ids import MARGIN, Id, Meeting, spans
 from whosaw.primitives.sets.revealed import Flags, reveal
@@ -112,6 +112,18 @@ async def private_matching(
     The chooser uses its `key`, or else makes one with `paillier_key`.
     """
     return await reveal("matching", partial(_choose, key), _send, me, peer, ids, to, pad_to)
+
+
+def matching_bytes(key_bits: int, chooser: int, sender: int) -> tuple[int, int]:
+    """The ciphertext that the chooser and the sender receive, for sets of these sizes."""
+    if not (chooser and sender):
+        return 0, 0
+    plan = Plan.of(chooser, sender)
+    replies = -(-sender // plan.slots(key_bits))
+    return (
+        paillier_bytes(key_bits, (replies,)),
+        paillier_bytes(key_bits, (plan.buckets, plan.degree)),
+    )
 
 
 async def _choose(key: PaillierKey | None, meeting: Meeting, digests: Words) -> Flags:
