@@ -9,7 +9,14 @@ import msgspec
 import trio
 
 from whosaw.api.running import run
-from whosaw.api.scenarios import ScenarioOptions, Source, scenario_from
+from whosaw.api.scenarios import (
+    ScenarioOptions,
+    Source,
+    bare_protocol,
+    check_options,
+    policy_with,
+    scenario_from,
+)
 from whosaw.api.workers import local_workers, workers_of
 from whosaw.audit.auditor import Auditor
 from whosaw.audit.observers import Observer, choose_observers
@@ -18,9 +25,9 @@ from whosaw.audit.recorded import Recording
 from whosaw.audit.results import Audit, ObserverReport, overall
 from whosaw.report.display import DisplayedAudit
 from whosaw.runtime.actor import Progress, no_progress
-from whosaw.runtime.errors import BadInput, unknown
+from whosaw.runtime.errors import BadInput
 from whosaw.runtime.folder import protocol_of
-from whosaw.runtime.loading import fingerprint, installed_names, load_protocol, names_a_file
+from whosaw.runtime.loading import fingerprint, load_protocol
 from whosaw.runtime.loops import awaiting
 from whosaw.runtime.params import parse_params
 from whosaw.runtime.protocol import Protocol
@@ -29,7 +36,7 @@ from whosaw.runtime.setting import Policy
 from whosaw.runtime.transcript.reader import open_transcripts
 from whosaw.runtime.workers import Workers
 from whosaw.runtime.world import World
-from whosaw.scenario.scenario import Inputs, check_accepted, party_names
+from whosaw.scenario.scenario import Inputs, party_names
 
 _USUAL_CROWD = 3
 
@@ -58,8 +65,7 @@ def audit(
     A scenario, or a protocol with inputs, is run first. A protocol alone is audited on generated
     worlds only. docs/audit.md describes the options.
     """
-    for name in options.keys() - AuditOptions.__optional_keys__:
-        raise BadInput(unknown("option", name, AuditOptions.__optional_keys__))
+    check_options(options, AuditOptions)
     if not options.get("effort", 1) > 0:
         raise BadInput("the effort must be above 0")
     with workers_of(options.get("cluster"), local_workers(options.get("workers"))) as workers:
@@ -69,7 +75,6 @@ def audit(
 def _of_source(
     source: Source | Run, inputs: Inputs | World, options: AuditOptions, workers: Workers
 ) -> Audit:
-    named = isinstance(source, str) and (source in installed_names() or names_a_file(source))
     command = (
         ["whosaw", "audit", str(source)]
         if isinstance(source, str | Path) and inputs is None
@@ -77,19 +82,15 @@ def _of_source(
     )
     if isinstance(source, Run):
         return _of_recording(source.folder, source.protocol, [], options, workers)
-    if inputs is None and (named or isinstance(source, Protocol)):
-        protocol = source if isinstance(source, Protocol) else load_protocol(str(source))
+    if inputs is None and (protocol := bare_protocol(source)):
         plain_call = not options.keys() & ScenarioOptions.__optional_keys__
         world = _bare_world(protocol, options)
         return _audit(protocol, world, Policy(), None, command * plain_call, options, workers)
-    if isinstance(source, str | Path) and not named and _is_recorded(Path(source)):
+    if isinstance(source, str | Path) and inputs is None and _is_recorded(Path(source)):
         given = options.get("protocol")
         command += ["--protocol", given] if isinstance(given, str) else []
         return _of_recording(Path(source), given, command, options, workers)
-    public: ScenarioOptions = {
-        k: v for k, v in options.items() if k in ScenarioOptions.__optional_keys__
-    }  # type: ignore[assignment]
-    scenario = scenario_from(source, inputs, public)
+    scenario = scenario_from(source, inputs, options)
     _observers(scenario.world, scenario.policy, options)  # refuse a misspelt name before a long run
     result = run(scenario, progress=options.get("progress", no_progress))
     protocol = scenario.protocol
@@ -179,10 +180,7 @@ def _audit(
     options: AuditOptions,
     workers: Workers,
 ) -> Audit:
-    changes = {key: value for key, value in options.items() if key in ("coalitions", "accept")}
-    policy = msgspec.structs.replace(policy, **changes)
-    if "accept" in changes:
-        check_accepted(protocol, policy)
+    policy = policy_with(options, policy, protocol)
     observers = _observers(world, policy, options)
     partial_run = recording is not None and recording.transcripts.keys() != world.roles.keys()
     if recording and partial_run and options.get("observers") is None and not options.get("about"):

@@ -5,12 +5,13 @@ from pathlib import Path
 from typing import TypedDict, Unpack
 
 from whosaw.api.capacity import refuse_too_large
+from whosaw.api.scenarios import check_options
 from whosaw.network.desk import Desk
 from whosaw.network.job import PATIENCE, Job, members_of, parse_address, refuse_others_data
 from whosaw.network.logbook import refuse_unaccepted
 from whosaw.network.session import Part, taking_part
 from whosaw.runtime.actor import Progress, no_progress
-from whosaw.runtime.errors import BadInput, unknown
+from whosaw.runtime.errors import BadInput
 from whosaw.runtime.folder import scenario_in
 from whosaw.scenario.file import ScenarioFile
 from whosaw.scenario.scenario import Scenario
@@ -63,9 +64,9 @@ def _has_other_input(file: ScenarioFile, name: str, holds: Path | str | None, de
 def start(
     file: ScenarioFile, name: str, folder: Path, options: PartyOptions
 ) -> AbstractContextManager[Part]:
-    for option in options.keys() - PartyOptions.__optional_keys__:
-        known = PartyOptions.__optional_keys__
-        raise BadInput(NO_SEED if option == "seed" else unknown("option", option, known))
+    if "seed" in options:
+        raise BadInput(NO_SEED)
+    check_options(options, PartyOptions)
     desk, holds = Desk(folder, name), options.get("holds")
     refuse_others_data(file, name)
     members = members_of(file)

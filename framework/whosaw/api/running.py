@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Unpack
 
 from whosaw.api.capacity import refuse_too_large
-from whosaw.api.scenarios import ScenarioOptions, Source, scenario_from
+from whosaw.api.scenarios import ScenarioOptions, Source, check_options, scenario_from
 from whosaw.report.display import DisplayedRun
 from whosaw.runtime.actor import Progress, no_progress
-from whosaw.runtime.errors import BadInput, unknown
+from whosaw.runtime.errors import BadInput
 from whosaw.runtime.folder import create_folder, protocol_of, remember_scenario
 from whosaw.runtime.loops import awaiting, blocking
 from whosaw.runtime.protocol import Protocol
@@ -49,8 +49,7 @@ async def run_async(
 
 
 async def _run(source: Source, inputs: Inputs | World, options: RunOptions) -> Run:
-    for name in options.keys() - RunOptions.__optional_keys__:
-        raise BadInput(unknown("option", name, RunOptions.__optional_keys__))
+    check_options(options, RunOptions)
     scenario = scenario_from(source, inputs, options)
     scenario = replace(scenario, digests_only=options.get("digests_only", scenario.digests_only))
     if options.get("processes") and options.get("seed") is not None:

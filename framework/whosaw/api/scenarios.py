@@ -10,6 +10,7 @@ import msgspec
 from whosaw.runtime.errors import BadInput, unknown
 from whosaw.runtime.loading import installed_names, load_protocol, names_a_file
 from whosaw.runtime.protocol import Protocol
+from whosaw.runtime.setting import Policy
 from whosaw.runtime.world import World
 from whosaw.scenario.scenario import Inputs, Scenario, cast, check_accepted
 
@@ -23,12 +24,23 @@ class ScenarioOptions(TypedDict, total=False):
     accept: Sequence[str]
 
 
-def scenario_from(source: Source, inputs: Inputs | World, options: ScenarioOptions) -> Scenario:
+def check_options(options: Mapping[str, object], kind: Any) -> None:
+    """`kind` is the TypedDict of a function's keyword arguments."""
+    for name in options.keys() - kind.__optional_keys__:
+        raise BadInput(unknown("option", name, kind.__optional_keys__))
+
+
+def bare_protocol(source: object) -> Protocol | None:
+    """The protocol that a source is or names, unless the source is a scenario or a run."""
     if isinstance(source, str) and (source in installed_names() or names_a_file(source)):
-        scenario = _from_values(load_protocol(source), inputs, options)
-        scenario = replace(scenario, reference=source)
-    elif isinstance(source, Protocol):
-        scenario = _from_values(source, inputs, options)
+        return load_protocol(source)
+    return source if isinstance(source, Protocol) else None
+
+
+def scenario_from(source: Source, inputs: Inputs | World, options: ScenarioOptions) -> Scenario:
+    if protocol := bare_protocol(source):
+        scenario = _from_values(protocol, inputs, options)
+        scenario = replace(scenario, reference=source if isinstance(source, str) else None)
     elif isinstance(source, str) and inputs is not None and not source.endswith(".toml"):
         raise BadInput(unknown("protocol", source, installed_names()))
     elif inputs is not None or options.keys() & {"roles", "params"}:
@@ -38,14 +50,19 @@ def scenario_from(source: Source, inputs: Inputs | World, options: ScenarioOptio
     else:
         from whosaw.scenario.file import load_scenario
 
-        scenario = load_scenario(Path(source))
+        scenario = load_scenario(Path(str(source)))
+    return replace(scenario, policy=policy_with(options, scenario.policy, scenario.protocol))
+
+
+def policy_with(options: ScenarioOptions, policy: Policy, protocol: Protocol) -> Policy:
+    """The policy, with the coalitions and the accepted disclosures that the caller gave."""
     changes = {key: value for key, value in options.items() if key in ("coalitions", "accept")}
     if isinstance(changes.get("accept"), str):
         raise BadInput("`accept` is a list of names of disclosures")
-    policy = msgspec.structs.replace(scenario.policy, **changes)
+    policy = msgspec.structs.replace(policy, **changes)
     if "accept" in changes:
-        check_accepted(scenario.protocol, policy)
-    return replace(scenario, policy=policy)
+        check_accepted(protocol, policy)
+    return policy
 
 
 def _from_values(protocol: Protocol, inputs: Inputs | World, options: ScenarioOptions) -> Scenario:

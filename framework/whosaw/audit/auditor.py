@@ -31,6 +31,7 @@ from whosaw.runtime.workers import Cores, Workers
 from whosaw.runtime.world import World
 
 _SHARES = 4
+USUAL_WORLDS = _SHARES * BASES_IN_A_SHARE
 _SMALL_WORLD = 40  # cells
 _LARGE_WORLD = 1000
 _LARGEST_FULL_SIZE_RUN = 4 << 20  # bytes of transcripts

@@ -5,10 +5,9 @@ from contextlib import closing
 from functools import partial
 
 from whosaw.audit.search import Outcome, Search, Share
+from whosaw.runtime.actor import Advance
 from whosaw.runtime.loops import blocking
 from whosaw.runtime.workers import Workers
-
-Advance = Callable[[int], None]
 
 
 def run_shares(

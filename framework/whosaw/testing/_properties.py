@@ -6,8 +6,8 @@ from itertools import zip_longest
 from typing import Any, TypedDict, Unpack
 
 import whosaw
-from whosaw.api.scenarios import Source
-from whosaw.runtime.errors import BadInput, ProtocolError, WhosawError, unknown
+from whosaw.api.scenarios import Source, check_options
+from whosaw.runtime.errors import BadInput, ProtocolError, WhosawError
 from whosaw.runtime.protocol import Protocol
 from whosaw.runtime.steps import in_step
 from whosaw.runtime.world import World
@@ -23,10 +23,9 @@ from whosaw.testing._search import (
     with_fewer_parties,
 )
 from whosaw.testing._simulate import Real, Simulated, given_scenario, run_once
-from whosaw.testing._worlds import Subject, with_coins, worlds_of
+from whosaw.testing._worlds import Subject, with_missing_coins, worlds_of
 
 _SCHEDULES, _SCHEDULES_OF_ONE_WORLD = 4, 20
-_WORLDS_OF_AN_AUDIT = 16
 
 
 class _EveryName(frozenset[str]):
@@ -68,12 +67,13 @@ def assert_no_leak(source: Source, inputs: Inputs | World = None, **options: Any
     `real` may also be True or False, and `examples` sets the effort by a number of worlds.
     """
     __tracebackhide__ = True
+    from whosaw.audit.auditor import USUAL_WORLDS
     from whosaw.report.audit import audit_text
 
     if isinstance(options.get("real"), bool):
         options["real"] = _EveryName() if options["real"] else ()
     if "examples" in options:
-        options["effort"] = options.pop("examples") / _WORLDS_OF_AN_AUDIT
+        options["effort"] = options.pop("examples") / USUAL_WORLDS
     result = apart(lambda: whosaw.audit(source, inputs, **options))
     if result.verdict in ("leak", "inconclusive"):
         fault = "leaks" if result.verdict == "leak" else "could not be cleared: inconclusive"
@@ -88,8 +88,7 @@ def _assert(
     options: Options,
 ) -> None:
     __tracebackhide__ = True
-    for name in options.keys() - Options.__optional_keys__:
-        raise BadInput(unknown("option", name, Options.__optional_keys__))
+    check_options(options, Options)
     roles, params = options.get("roles"), options.get("params")
     examples, seed = options.get("examples"), options.get("seed", 0)
     if examples is not None and examples < 1:
@@ -117,7 +116,7 @@ def _assert(
         fixed, where, seeds = subject.scenario, "The world is the scenario's own.", 1
     for run_seed in range(seed, seed + seeds):
         try:
-            holds(protocol, options, with_coins(fixed, run_seed), run_seed)
+            holds(protocol, options, with_missing_coins(fixed, run_seed), run_seed)
         except (Broken, Impossible) as failure:
             fail(where, run_seed, failure)
 

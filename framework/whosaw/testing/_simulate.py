@@ -21,7 +21,7 @@ from whosaw.runtime.world import World
 from whosaw.scenario.scenario import Inputs, Scenario
 from whosaw.testing._faults import Fault, Plan
 from whosaw.testing._network import Links, SimulatedNetwork
-from whosaw.testing._worlds import Subject, with_coins
+from whosaw.testing._worlds import Subject, with_missing_coins
 
 Real = bool | Collection[str]
 """Which primitives run for real and not as stand-ins: all, none, or those named."""
@@ -68,7 +68,7 @@ def simulate(
     raises AssertionError, since the test would otherwise pass without having tested anything.
     """
     links, scenario = Links(latency, bandwidth), given_scenario(source, inputs, roles, params)
-    world = with_coins(scenario.world, seed)
+    world = with_missing_coins(scenario.world, seed)
     return run_once(scenario.protocol, world, seed, real, links, faults)
 
 

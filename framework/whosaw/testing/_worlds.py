@@ -7,11 +7,10 @@ from typing import Any
 
 from hypothesis import strategies as st
 
-from whosaw.api.scenarios import Source, scenario_from
+from whosaw.api.scenarios import Source, bare_protocol, scenario_from
 from whosaw.audit.outlines import recast
 from whosaw.runtime.domain import Grid
 from whosaw.runtime.errors import BadInput
-from whosaw.runtime.loading import installed_names, load_protocol, names_a_file
 from whosaw.runtime.params import dump_params, parse_params
 from whosaw.runtime.protocol import Protocol
 from whosaw.runtime.randomness import derive
@@ -66,13 +65,6 @@ class Subject:
         return parse_params(self.protocol.params_type, given)
 
 
-def bare_protocol(source: Source) -> Protocol | None:
-    """The protocol that a source is or names, unless the source is a scenario."""
-    if isinstance(source, str) and (source in installed_names() or names_a_file(source)):
-        return load_protocol(source)
-    return source if isinstance(source, Protocol) else None
-
-
 def worlds(
     source: Source,
     *,
@@ -115,14 +107,13 @@ def worlds_of(
                 row = st.tuples(*(_cells(*column, overshoot) for column in grid.columns))
                 rows = _rows(grid, row, 0 if ragged else common_rows, more_rows, ragged)
                 inputs[party] = domain.check(grid.build([list(cells) for cells in draw(rows)]))
-        tossed = with_coins(replace(outline, inputs=inputs), draw(st.integers(0, 2**32)))
+        tossed = with_missing_coins(replace(outline, inputs=inputs), draw(st.integers(0, 2**32)))
         return protocol.check_world(tossed)
 
     return world()
 
 
-def with_coins(world: World, seed: int) -> World:
-    """The world, with coins for the parties that have none."""
+def with_missing_coins(world: World, seed: int) -> World:
     tossed = {name: derive(str(seed).encode(), name) for name in world.roles}
     return replace(world, coin_seeds={**tossed, **world.coin_seeds})
 
