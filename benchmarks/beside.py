@@ -20,12 +20,14 @@ def _paillier(decrypting: bool) -> dict[str, Side]:
 
 
 def _arrays(title: str, job: str) -> dict[str, tuple[dict[str, Side], dict[str, Side]]]:
+    tuned = {"SPU Cheetah, tuned": ("peers.on_spu:shared", job, "CHEETAH", True)}
     return {
         f"{title}, no dealer": (
             {"whosaw": ("ours.runs:shared", job, False)},
             {
                 "MPyC, three parties": ("peers.on_mpyc:shared", job),
                 "SPU Cheetah": ("peers.on_spu:shared", job, "CHEETAH"),
+                **({} if job == "compare" else tuned),
             },
         ),
         f"{title}, with a dealer": (

@@ -4,6 +4,7 @@ import csv
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -12,8 +13,21 @@ from spu import libspu
 from workloads import apriori, arrays, sets
 
 
-def _simulated(protocol, function, values, outputs, repeat):
-    """In SPU's 64-bit ring: its matrix product crashes in the 32-bit one."""
+class _Owned:
+    """Hands input n to party n, where the simulator would secret-share it first."""
+
+    def __init__(self, io):
+        self._io, self._owners, self.reconstruct = io, cycle((0, 1)), io.reconstruct
+
+    def make_shares(self, value, visibility):
+        return self._io.make_shares(value, visibility, next(self._owners))
+
+
+def _simulated(protocol, function, values, outputs, repeat, tuned=False):
+    """In SPU's 64-bit ring: its matrix product crashes in the 32-bit one.
+
+    `tuned` is the quickest setting found for a product of the parties' own matrices.
+    """
     from spu.utils import frontend, simulation
 
     names = [f"x{at}" for at in range(len(values))]
@@ -22,17 +36,20 @@ def _simulated(protocol, function, values, outputs, repeat):
     program, _ = frontend.compile(
         frontend.Kind.JAX, function, values, {}, names, secret, lambda _: results
     )
-    kind = getattr(libspu.ProtocolKind, protocol)
-    simulator = simulation.Simulator.simple(2, kind, libspu.FieldType.FM64)
+    config = libspu.RuntimeConfig(getattr(libspu.ProtocolKind, protocol), libspu.FieldType.FM64)
+    config.experimental_enable_colocated_optimization = tuned
+    config.cheetah_2pc_config.disable_matmul_pack = tuned
+    simulator = simulation.Simulator(2, config)
+    simulator.io = _Owned(simulator.io) if tuned else simulator.io
     return timed(lambda: simulator(program, *values), repeat=repeat)
 
 
-def shared(job, protocol):
-    """Both operands are secret-shared first, as whosaw's are."""
+def shared(job, protocol, tuned=False):
     import jax
 
     jax.config.update("jax_enable_x64", True)
-    figures, (result,) = _simulated(protocol, arrays.operation(job), arrays.inputs(job), 1, 3)
+    function, values = arrays.operation(job), arrays.inputs(job)
+    figures, (result,) = _simulated(protocol, function, values, 1, 3, tuned)
     assert ((result.astype(object) - arrays.expected(job)) % 2**64 == 0).all()
     return figures
 
