@@ -34,6 +34,7 @@ from .shamir import ShamirShared as ShamirShared
 from .shared import Pair as Pair
 from .shared import Share as Share
 from .shared import Shared as Shared
+from .shared import Traffic as Traffic
 from .shared import combine as combine
 from .shared import count_together as count_together
 from .shared import pair as pair

@@ -9,7 +9,7 @@ import gmpy2
 import numpy as np
 from numpy.typing import NDArray
 
-from whosaw.primitives.shared import ring
+from whosaw.primitives.shared import matrices
 from whosaw.primitives.shared.secret import MAX_BITS
 from whosaw.runtime.randomness import Random
 
@@ -43,7 +43,7 @@ class Field:
     def matmul(self, a: Array, b: Array) -> Array:
         if a.ndim == b.ndim == 2:  # exact in a ring wide enough for it, which goes through BLAS
             width = 2 * self.bits + a.shape[1].bit_length()
-            return self.reduce(ring.matmul(a[None], b[None], width)[0])
+            return self.reduce(matrices.matmul(a[None], b[None], width)[0])
         return np.asarray(a @ b % self.prime, object)
 
     def sum(self, a: Array, axes: tuple[int, ...]) -> Array:

@@ -6,11 +6,13 @@ from whosaw.primitives.shared.counting import count_together
 from whosaw.primitives.shared.dealer import serve_dealer
 from whosaw.primitives.shared.session import Pair, pair
 from whosaw.primitives.shared.shares import Share, combine, receive_output, send_input, split
+from whosaw.primitives.shared.traffic import Traffic
 
 __all__ = [
     "Pair",
     "Share",
     "Shared",
+    "Traffic",
     "combine",
     "count_together",
     "pair",

@@ -1,11 +1,14 @@
 """Shared arrays as a protocol's author sees them."""
 
+import math
 from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 from typing import Any, overload
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from whosaw.primitives.shared import functions, order, products, ring
+from whosaw.primitives.shared import chosen, functions, order, products, ring
 from whosaw.primitives.shared.local import Axes, Local, Pending, Public, dyadic
 from whosaw.primitives.shared.plain import FRACTION
 from whosaw.primitives.shared.secret import MAX_BITS, Secret
@@ -46,6 +49,12 @@ class Shared(Local):
     def __rmul__(self, other: Number) -> "Shared":
         return self * other
 
+    async def multiply(self, other: "Shared", *, bounds: Bounds) -> "Shared":
+        """`(self * other).assume(*bounds)`, in a ring that is no wider than those bounds need."""
+        fraction = checked(self.fraction + self._lift(other).fraction)
+        kind, y = Kind.of(bounds, fraction), self._lift(other)._units
+        return Shared(await products.multiply(self._units, y, (kind.low, kind.high)), fraction)
+
     def __pow__(self, exponent: int) -> Pending["Shared"]:
         if not isinstance(exponent, int) or exponent < 1:
             raise ProtocolError(f"the exponent must be a positive integer, not {exponent!r}")
@@ -72,6 +81,13 @@ class Shared(Local):
             return self._product(products.dot, other)
         units, fraction = dyadic(other)
         return Shared(products.dot_public(self._units, units), self.fraction + fraction)
+
+    async def dot_rows(self, other: "Shared", rows: ArrayLike, columns: ArrayLike) -> "Shared":
+        """`(self @ other.T)[..., rows, columns]`, at the cost of those public cells alone."""
+        cells = chosen.cells_of(self.shape, other.shape, rows, columns)
+        stack = self.reshape(math.prod(self.shape[:-2]), *self.shape[-2:])
+        product = await stack._product(partial(chosen.dot_rows, cells=cells), other)
+        return product.reshape(*self.shape[:-2], cells.shape[1])
 
     @overload
     def __matmul__(self, other: "Shared") -> Pending["Shared"]: ...

@@ -2,14 +2,17 @@
 
 The dealer gives each computing party a seed, from which that party expands its masks. Only the
 second party's shares of the masks' products have to be sent, and it asks for them by shape.
-The dealer knows every mask, so with either party it can undo all that the other one sends.
+For chosen cells of a product it names those too. The dealer knows every mask, so with either party
+it can undo all that the other one sends.
 """
 
+from functools import partial, reduce
 from typing import Annotated, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
-from whosaw.primitives.shared import ring
+from whosaw.primitives.shared import matrices, ring
 from whosaw.primitives.shared.link import FAN_OUT, GateMasks, Link, Masked, Terms
 from whosaw.primitives.shared.ring import Array
 from whosaw.runtime.errors import PeerError
@@ -21,6 +24,8 @@ CELLS = 1 << 22
 """The most 64-bit cells in one array of masks."""
 
 Size = Annotated[int, Bounded(0, 8 * CELLS)]
+
+_add = partial(ring.on_limbs, np.add)
 
 
 class Seat(Message):
@@ -35,6 +40,8 @@ class Product(Message):
     shape: tuple[Size, Size, Size, Size]
     width: Annotated[int, Bounded(8, 1024)]
     sides: tuple[Literal[0, 1], ...]
+    cells: NDArray[np.uint32] | None
+    """A row of rows above a row of columns, if only those cells of the result are wanted."""
 
 
 class Shapes(Message):
@@ -63,8 +70,8 @@ async def serve_dealer(me: Party) -> None:
         elif not isinstance(wanted, Shapes):
             if request.session not in sessions:
                 raise PeerError(f"{client} asked for masks before it asked for a seed")
-            if isinstance(wanted, Product) and _too_large(wanted.shape, wanted.width):
-                raise PeerError(f"{client} asked for more than {CELLS} masks at once")
+            if isinstance(wanted, Product):
+                _check(client, wanted)
             first, second = (Random(seed).fork(me.step_id) for seed in sessions[request.session])
             deal = _deal_gates if isinstance(wanted, Gates) else _deal_product
             await me.send(client, Masked(deal(wanted, first, second)))  # type: ignore[arg-type]
@@ -94,43 +101,55 @@ class DealerLink(Link):
             self.me.note("masks", list(masks))
             return masks
 
-    async def cross(self, x: Array, y: Array, terms: Terms) -> Array:
-        shape, width = (*x.shape, y.shape[2]), terms.width
+    async def product(self, x: Array, y: Array, terms: Terms) -> Array:
+        (batch, rows, inner), columns = x.shape, y.shape[2]
+        shape, (limbs, word) = (batch, rows, inner, columns), ring.limb_layout(terms.width)
         steps = [max(1, length) for length in shape]
-        while _too_large(steps, width):
+        while _too_large(steps, terms.width):
             axis = 0 if steps[0] > 1 else int(np.argmax(steps))
             steps[axis] = -(-steps[axis] // 2)
-        total = np.zeros((*x.shape[:2], y.shape[2]), ring.dtype(width))
+        total, y = np.zeros((batch, rows, columns, limbs), word), y.swapaxes(1, 2)
         for b, m, n, p in self.chunks(ring.tiles(shape, steps)):
-            with self.me.step("triples"):
-                total[b, m, p] += await self._tile(x[b, m, n], y[b, n, p], terms)
-        return ring.reduce(total, width)
+            share = await self._tile(x[b, m, n], y[b, p, n], terms, None)
+            total[b, m, p] = _add(total[b, m, p], share) if n.start else share
+        return ring.from_limbs(total, terms.width)
 
-    async def _tile(self, x: Array, y: Array, terms: Terms) -> Array:
-        """x·y = x·(y − v) + (x − u)·v + u·v, where u and v mask x and y."""
-        width, shape = terms.width, (*x.shape, y.shape[2])
-        wanted = Product(shape, width, terms.sides)  # type: ignore[arg-type]
-        random = await self._ask(wanted)
-        masks = _product_masks(random, wanted, self.index)
-        mine = {"x": ring.reduce(x, width), "y": ring.reduce(y, width)}
-        masked = [ring.reduce(mine[name] - mask, width) for name, mask in masks.items()]
-        await self.send([ring.to_limbs(values, width) for values in masked])
-        limbs, word = ring.limb_layout(width)
-        due = [name for name, other in ("xy", "yx") if other in masks]
-        arrived = await self.receive([((*mine[name].shape, limbs), word) for name in due])
-        theirs = {n: ring.from_limbs(a, width) for n, a in zip(due, arrived, strict=True)}
-        result = (*x.shape[:2], y.shape[2])
-        if self.index:
-            (dealt,) = await self.receive([((*result, limbs), word)], self.dealer)
-            share = ring.from_limbs(dealt, width)
+    async def at_cells(self, x: Array, y: Array, terms: Terms, cells: Array) -> Array:
+        """Chosen cells of x @ y.T. Each row is masked once, however many of them it serves."""
+        limbs, word = ring.limb_layout(terms.width)
+        total, named = np.zeros((1, 1, cells.shape[1], limbs), word), cells.astype(np.uint32)
+        step = max(1, most_cells(terms.width) // max(len(x), len(y)))
+        for (n,) in self.chunks(ring.tiles(x.shape[1:], [step])):
+            total = _add(total, await self._tile(x[None, :, n], y[None, :, n], terms, named))
+        return ring.from_limbs(total[0, 0], terms.width)
+
+    async def _tile(self, x: Array, y: Array, terms: Terms, cells: Array | None) -> Array:
+        """x·y = x·(y − v) + (x − u)·v + u·v, where u and v mask x and y, which both lie in rows."""
+        width, shape = terms.width, (*x.shape, y.shape[1])
+        wanted = Product(shape, width, terms.sides, cells)  # type: ignore[arg-type]
+        x, y = ring.to_limbs(x, width), ring.to_limbs(y, width)
+        with self.me.step("triples"):
+            random = await self._ask(wanted)
+            masks, mine = _product_masks(random, wanted, self.index), {"x": x, "y": y}
+            masked = {name: ring.on_limbs(np.subtract, mine[name], masks[name]) for name in masks}
+            await self.send(list(masked.values()))
+            due = [name for name, other in ("xy", "yx") if other in masks]
+            arrived = await self.receive([(mine[name].shape, x.dtype) for name in due])
+            theirs = dict(zip(due, arrived, strict=True))
+            if self.index:
+                layout = (*_result_shape(wanted), x.shape[-1]), x.dtype
+                (share,) = await self.receive([layout], self.dealer)
+            else:
+                share = ring.uniform_limbs(random, _result_shape(wanted), width)
+            self.me.note("masks", [*masks.values(), share])
+        if len(masks) == 2:
+            factors = [(x, _add(theirs["y"], masked["y"]))]
+            factors += [(_add(theirs["x"], masked["x"]), masks["y"])]
+        elif "x" in masks:
+            factors = [(x, _add(theirs["y"], y) if terms.local else theirs["y"])]
         else:
-            share = ring.uniform(random, result, width)
-        self.me.note("masks", [*masks.values(), share])
-        if "x" in masks:
-            share = share + ring.matmul(x, theirs["y"], width)
-        if "y" in masks:
-            share = share + ring.matmul(theirs["x"], masks["y"], width)
-        return share
+            factors = [(theirs["x"], masks["y"])] + [(x, y)] * terms.local
+        return reduce(_add, (_multiplied(wanted, *pair) for pair in factors), share)
 
     async def _ask(self, wanted: Gates | Product) -> Random:
         """The stream of this step's masks. No two steps have the same id."""
@@ -139,10 +158,26 @@ class DealerLink(Link):
         return Random(self._seed).fork(self.me.step_id)
 
 
+def most_cells(width: int) -> int:
+    """In one array of masks. A Python integer takes the room of about eight words."""
+    return CELLS if width <= 64 else CELLS // 8
+
+
 def _too_large(shape: list[int] | tuple[int, ...], width: int) -> bool:
     b, m, n, p = shape
-    # A Python integer takes the room of about eight words.
-    return b * max(m * n, n * p, m * p) > (CELLS if width <= 64 else CELLS // 8)
+    return b * max(m * n, n * p, m * p) > most_cells(width)
+
+
+def _check(client: str, wanted: Product) -> None:
+    (b, m, n, p), cells = wanted.shape, wanted.cells
+    if b * max(m * n, n * p, m * p if cells is None else cells.size // 2) > most_cells(
+        wanted.width
+    ):
+        raise PeerError(f"{client} asked for more than {CELLS} masks at once")
+    if cells is not None and not (
+        b == 1 and n and cells.ndim == len(cells) == 2 and np.all(cells < [[m], [p]])
+    ):
+        raise PeerError(f"{client} asked for cells that its product does not have")
 
 
 def _gate_masks(random: Random, sizes: tuple[int, int], index: int) -> GateMasks:
@@ -158,17 +193,27 @@ def _deal_gates(wanted: Gates, first: Random, second: Random) -> list[Array]:
 
 def _product_masks(random: Random, wanted: Product, index: int) -> dict[str, Array]:
     b, m, n, p = wanted.shape
-    shapes = [("x", (b, m, n), index), ("y", (b, n, p), 1 - index)]
+    shapes = [("x", (b, m, n), index), ("y", (b, p, n), 1 - index)]
     return {
-        name: ring.uniform(random, shape, wanted.width)
+        name: ring.uniform_limbs(random, shape, wanted.width)
         for name, shape, side in shapes
         if side in wanted.sides
     }
 
 
 def _deal_product(wanted: Product, first: Random, second: Random) -> list[Array]:
-    (b, m, _, p), width = wanted.shape, wanted.width
-    masks = _product_masks(first, wanted, 0), _product_masks(second, wanted, 1)
-    product = sum(ring.matmul(masks[i]["x"], masks[1 - i]["y"], width) for i in wanted.sides)
-    rest = product - ring.uniform(first, (b, m, p), width)
-    return [ring.to_limbs(ring.reduce(rest, width), width)]
+    both = _product_masks(first, wanted, 0), _product_masks(second, wanted, 1)
+    u, v = (reduce(_add, [masks[name] for masks in both if name in masks]) for name in "xy")
+    first_share = ring.uniform_limbs(first, _result_shape(wanted), wanted.width)
+    return [ring.on_limbs(np.subtract, _multiplied(wanted, u, v), first_share)]
+
+
+def _result_shape(wanted: Product) -> tuple[int, int, int]:
+    b, m, _, p = wanted.shape
+    return (b, m, p) if wanted.cells is None else (1, 1, wanted.cells.shape[1])
+
+
+def _multiplied(wanted: Product, x: Array, y: Array) -> Array:
+    if wanted.cells is None:
+        return matrices.by_rows(x, y, wanted.width)
+    return matrices.at_cells(x, y, wanted.width, wanted.cells)

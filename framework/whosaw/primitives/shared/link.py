@@ -42,14 +42,18 @@ class GateMasks(NamedTuple):
 
 
 class Terms(NamedTuple):
-    """Which cross terms x_i @ y_j of a product are wanted, and how to read x_i."""
+    """Which terms x_i @ y_j of a product are wanted, and how to read x_i."""
 
     width: int
-    """Of the ring, in whole words or limbs."""
+    """Of the ring."""
     sides: tuple[int, ...]
     """Each party i whose x_i is multiplied by the other's y_j."""
-    weights: Sequence[int]
+    local: bool = False
+    """Whether this party's x_i is multiplied by its own y_i. With two sides it always is."""
+    weights: Sequence[int] = (1,)
     """The worth of each bit of x_i."""
+    low: int = 0
+    """What is added to the worth of all the bits."""
     joint_top: bool = False
     """Whether the two parties' top bits stand for their XOR, and not for their sum."""
 
@@ -58,7 +62,7 @@ class Link(ABC):
     """Subclasses supply the two products that need correlated randomness."""
 
     reads_digits: bool
-    """Whether `cross` pays by the bit of x, and so takes narrow shares of it as they are."""
+    """Whether `product` pays by the bit of x, and so takes narrow shares of it as they are."""
     gates_at_once: int
     packed: "PackedProducts | None" = None
 
@@ -79,8 +83,11 @@ class Link(ABC):
         """Masks for `sizes[i]` bytes of gates whose x is party i's."""
 
     @abstractmethod
-    async def cross(self, x: Array, y: Array, terms: Terms) -> Array:
-        """A share of the cross terms, given this party's x (b, m, n) and y (b, n, p)."""
+    async def product(self, x: Array, y: Array, terms: Terms) -> Array:
+        """A share of the sum of the terms, given this party's x (b, m, n) and y (b, n, p).
+
+        Both are residues in the ring, unless the link `reads_digits` of x.
+        """
 
     def step(self, name: str) -> AbstractContextManager[None]:
         return self.me.step(name + self._suffix)

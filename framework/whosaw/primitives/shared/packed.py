@@ -7,8 +7,8 @@ ten times the computation.
 import numpy as np
 
 from whosaw.primitives.paillier import Encrypted, PaillierKey
-from whosaw.primitives.shared import ring
-from whosaw.primitives.shared.link import Link
+from whosaw.primitives.shared import matrices, ring
+from whosaw.primitives.shared.link import Link, Terms
 from whosaw.primitives.shared.products import Grouping
 from whosaw.primitives.shared.ring import Array
 from whosaw.primitives.shared.secret import Secret, product_bounds
@@ -40,14 +40,13 @@ class PackedProducts:
         sending = (rows + inner) * self._key.bits / 4 * self.seconds_per_byte
         return batch * -(-columns // slots) * (work * (self._key.bits / 3072) ** 2 + sending)
 
-    async def shares_of_dot(
-        self, x: Secret, y: Secret, sides: tuple[int, ...], width: int
-    ) -> Array:
+    async def shares_of_dot(self, x: Secret, y: Secret, terms: Terms) -> Array:
+        width, sides = terms.width, terms.sides
         link, axes = self._link, Grouping.of(x.shape, y.shape)
         left, right = axes.left(await _own(x, width)), axes.right(await _own(y, width))
         bounds = _bounds(y, width)
         ends = [*bounds, *(x.shape[-1] * end for end in product_bounds(_bounds(x, width), bounds))]
-        total = ring.matmul(left, right, width)
+        total = matrices.matmul(left, right, width)
         for b, p in link.chunks(ring.tiles(right.shape[::2], [1, _COLUMNS])):
             rows, columns, share = left[b.start], right[b.start, :, p], total[b.start, :, p]
             if 1 - link.index in sides:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from whosaw.primitives.shared import circuits, ring
+from whosaw.primitives.shared import circuits, matrices, ring
 from whosaw.primitives.shared.link import Terms
 from whosaw.primitives.shared.ring import Array
 from whosaw.primitives.shared.secret import (
@@ -16,7 +16,6 @@ from whosaw.primitives.shared.secret import (
     product_bounds,
     roomy,
     specified,
-    weighed,
 )
 
 _TRANSFER = 32  # one transfer takes as long as this many bytes of a stretched row
@@ -58,7 +57,7 @@ class Grouping(NamedTuple):
 
 def ring_dot(x: Array, y: Array, width: int) -> Array:
     axes = Grouping.of(x.shape, y.shape)
-    return axes.result(ring.matmul(axes.left(x), axes.right(y), width))
+    return axes.result(matrices.matmul(axes.left(x), axes.right(y), width))
 
 
 def dot_public(x: Secret, factor: Array) -> Secret:
@@ -85,15 +84,20 @@ async def multiply(x: Secret, y: Secret, bounds: tuple[int, int] | None = None) 
 
 async def dot(x: Secret, y: Secret) -> Secret:
     """Summed over the last axis. The long work is done in the narrowest ring that will do."""
-    low, high = (x.shape[-1] * end for end in product_bounds(x.bounds, y.bounds))
-    for own, other in ((x, y), (y, x)):
+    low, high = sum_bounds(x, y)
+    for own, other in ((x, y), (y, x)) if x.link.reads_digits else ():
         room = 61 - (x.shape[-1] * max(-other.low, other.high)).bit_length()
         if needed(low, high) > 64 and own.holder is not None and min(room, x.shape[-1]) >= 16:
-            lower, upper = _cut(own, room)  # so that the long work is done in machine words
-            total = await dot(lower, other) + (await dot(upper, other) << room)
+            lower, upper = _cut(own, room // 2 * 2)  # so that transfers carry machine words
+            total = await dot(lower, other) + (await dot(upper, other) << room // 2 * 2)
             return await total.within(low, high).in_ring(roomy(low, high))
-    product = await _product("product", x, y, (low, high), ring.container(needed(low, high)))
+    product = await _product("product", x, y, (low, high), max(8, needed(low, high)))
     return await product.in_ring(roomy(low, high))
+
+
+def sum_bounds(x: Secret, y: Secret) -> tuple[int, int]:
+    low, high = product_bounds(x.bounds, y.bounds)
+    return x.shape[-1] * low, x.shape[-1] * high
 
 
 async def both(x: Secret, y: Secret) -> Secret:
@@ -132,8 +136,7 @@ async def _product(name: str, x: Secret, y: Secret, bounds: tuple[int, int], wid
                 for a, b in ((x, y), (y, x))
             ]
         _, route, x, y = min(routes, key=lambda route: route[0])
-        sides = tuple(i for i in (0, 1) if x.holder != 1 - i and y.holder != i)
-        return Secret(x.link, await route(x, y, sides, width), width, *bounds)
+        return Secret(x.link, await route(x, y, terms_of(x, y, width)), width, *bounds)
 
     return await specified(name, [x, y], bounds, specification, real, width)
 
@@ -143,22 +146,22 @@ def _cost(x: Secret, y: Secret, width: int) -> float:
     cells = math.prod(Grouping.of(x.shape, y.shape).shape) * x.shape[-1]
     bits = max(1, x.need - (x.holder is not None))
     widening = y.data.size * _TRANSFER * (y.holder is None and y.width < width)
-    return bits * (x.data.size * _TRANSFER + cells * width // 8) + widening
+    return bits * (x.data.size * _TRANSFER + cells * ring.container(width) // 8) + widening
 
 
-async def _shares_of_dot(x: Secret, y: Secret, sides: tuple[int, ...], width: int) -> Array:
-    """(x_0 + x_1)(y_0 + y_1) is two local terms, and a cross term for each x_i and y_j not 0."""
+def terms_of(x: Secret, y: Secret, width: int) -> Terms:
+    """(x_0 + x_1)(y_0 + y_1) has a term for each x_i and y_j that is not known to be 0."""
+    sides = tuple(i for i in (0, 1) if x.holder != 1 - i and y.holder != i)
+    return Terms(width, sides, local=1 - x.link.index not in (x.holder, y.holder))
+
+
+async def _shares_of_dot(x: Secret, y: Secret, terms: Terms) -> Array:
     link, axes = x.link, Grouping.of(x.shape, y.shape)
-    right = np.ascontiguousarray(axes.right(await y.residues(width)))
+    right = axes.right(await y.residues(terms.width))
     if link.reads_digits:
-        digits, weights = await x.digits()
-        left = axes.left(digits)
-        own = ring.offset(weighed(left, weights, width), x.low, width)
-        terms = Terms(width, sides, weights, joint_top=x.holder is None)
+        left, weights = await x.digits()
+        local = terms.local or (x.low != 0 and y.holder != 1 - link.index)
+        terms = terms._replace(local=local, weights=weights, low=x.low, joint_top=x.holder is None)
     else:
-        left = own = axes.left(await x.residues(width))
-        terms = Terms(width, sides, ())
-    share = await link.cross(left, right, terms)
-    if y.holder != 1 - link.index:
-        share += ring.matmul(own, right, width)
-    return axes.result(share)
+        left = await x.residues(terms.width)
+    return axes.result(await link.product(axes.left(left), right, terms))

@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -11,8 +10,6 @@ from numpy.typing import NDArray
 from whosaw.runtime.randomness import Random
 
 Array = NDArray[Any]
-
-_EXACT_TERMS = 1 << 21  # this many products of 16-bit limbs add up exactly in a float64
 
 
 def container(width: int) -> int:
@@ -33,7 +30,7 @@ def reduce(values: Any, width: int) -> Array:
     if isinstance(values, int):
         return np.asarray(values & mask, kind)
     if width > 64 or values.dtype == object:
-        return np.asarray(values.astype(object) & mask, kind)
+        return np.asarray(values.astype(object, copy=False) & mask, kind)
     values = values.astype(kind, copy=False)
     return np.asarray(values if width == 8 * kind.itemsize else values & mask)
 
@@ -49,14 +46,14 @@ def lift(residues: Array, width: int, low: int, high: int) -> Array:
     if above.size and int(above.max()) > high - low:
         raise ValueError("a value lies outside the bounds that were declared or assumed for it")
     kind = np.int64 if max(-low, high, high - low) < 1 << 63 else object
-    return np.asarray(above.astype(kind) + low, kind)
+    return np.asarray(above.astype(kind) + low if low else above, kind)
 
 
 def uniform(random: Random, shape: tuple[int, ...], width: int) -> Array:
     if width == 1:
         return random.bits(shape).view(np.uint8)
     if width > 64:
-        return from_limbs(random.words((*shape, container(width) // 32), np.uint32), width)
+        return from_limbs(uniform_limbs(random, shape, width), width)
     return reduce(random.words(shape, dtype(width)), width)
 
 
@@ -65,7 +62,8 @@ def to_limbs(residues: Array, width: int) -> Array:
     if width <= 64:
         return residues[..., None]
     size = container(width) // 8
-    data = b"".join([value.to_bytes(size, "little") for value in residues.reshape(-1).tolist()])
+    values = map(int, residues.reshape(-1).tolist())
+    data = b"".join(map(int.to_bytes, values, itertools.repeat(size), itertools.repeat("little")))
     return np.frombuffer(data, np.uint32).reshape(*residues.shape, size // 4)
 
 
@@ -73,12 +71,11 @@ def from_limbs(limbs: Array, width: int) -> Array:
     """The inverse of `to_limbs`. Limbs may be signed sums whose carries are still due."""
     if width <= 64:
         return reduce(limbs[..., 0], width)
-    if limbs.dtype != np.uint32:
-        limbs = carried(limbs.copy()).astype(np.uint32)
-    cells = np.ascontiguousarray(limbs).reshape(-1).view(f"V{4 * limbs.shape[-1]}").tolist()
-    mask = (1 << width) - 1
-    values = [int.from_bytes(cell, "little") & mask for cell in cells]
-    return np.array(values, object).reshape(limbs.shape[:-1])
+    limbs = (limbs if limbs.dtype == np.uint32 else carried(limbs.copy())).astype(np.uint32, "C")
+    limbs[..., -1] &= 0xFFFFFFFF >> -width % 32
+    cells = limbs.reshape(-1).view(f"V{4 * limbs.shape[-1]}").tolist()
+    values = map(int.from_bytes, cells, itertools.repeat("little"))
+    return np.fromiter(values, object, len(cells)).reshape(limbs.shape[:-1])
 
 
 def carried(limbs: Array) -> Array:
@@ -93,33 +90,17 @@ def limb_layout(width: int) -> tuple[int, np.dtype[Any]]:
     return (1, dtype(width)) if width <= 64 else (container(width) // 32, dtype(32))
 
 
-def matmul(left: Array, right: Array, width: int) -> Array:
-    """(b, m, n) @ (b, n, p). numpy's integer product is slow, so large ones go through BLAS."""
-    left, right = reduce(left, width), reduce(right, width)
-    (_, rows, terms), columns = left.shape, right.shape[2]
-    if terms == 1:
-        return reduce(left * right, width)
-    if min(rows, terms, columns) < 8 or terms > _EXACT_TERMS:
-        return reduce(left @ right if width > 64 else np.einsum("bmn,bnp->bmp", left, right), width)
-    lefts, rights, total = _floats(left, width), _floats(right, width), reduce(0, width)
-    with _blas().limit(limits=1):  # idle BLAS threads spin, on cores that the other parties need
-        for place in range(-(-width // 16)):
-            parts = ((lefts[i] @ rights[place - i]).astype(np.int64) for i in range(place + 1))
-            total = total + (reduce(sum(parts), width) << 16 * place)
-    return reduce(total, width)
+def on_limbs(operation: np.ufunc, left: Array, right: Array) -> Array:
+    """Add or subtract the words that `to_limbs` gives."""
+    if left.shape[-1] == 1:
+        return np.asarray(operation(left, right))
+    return carried(operation(left, right, dtype=np.int64)).astype(np.uint32)
 
 
-@cache
-def _blas() -> Any:
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController().select(user_api="blas")
-
-
-def _floats(residues: Array, width: int) -> Array:
-    limbs = to_limbs(np.ascontiguousarray(residues), width)
-    halves = limbs if width <= 8 else limbs.view(np.uint16)
-    return np.moveaxis(halves, -1, 0).astype(np.float64, order="C")
+def uniform_limbs(random: Random, shape: tuple[int, ...], width: int) -> Array:
+    """Whole words, which hide the bits above `width` too."""
+    limbs, word = limb_layout(width)
+    return random.words((*shape, limbs), word)
 
 
 def filling(shape: Sequence[int], budget: int) -> list[int]:

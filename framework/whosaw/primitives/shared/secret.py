@@ -153,7 +153,7 @@ class Secret:
 
     def _local(self, width: int) -> Array | None:
         if width <= self.width:
-            return ring.reduce(self.data, width)
+            return self.data if width == self.width else ring.reduce(self.data, width)
         return None if self.holder is None else ring.reduce(self.held(), width)
 
 
@@ -256,9 +256,9 @@ async def _widen(arrays: list[Secret], width: int) -> list[Array]:
         return [await trusted("widen", [x], lambda values: values, width) for x in arrays]
     digits = [x._digits(x.data.reshape(-1)) for x in arrays]
     tops = [ring.reduce(bits >> len(weights) - 1, 1) for bits, weights in digits]
-    top = np.concatenate(tops)[:, None, None]
     above = ring.container(width - min(x.need for x in arrays))  # 2cd is worth 2^need
-    products = await link.cross(top, ring.reduce(top, above), Terms(above, (0,), [1]))
+    top = ring.reduce(np.concatenate(tops)[:, None, None], above)
+    products = await link.product(top, top, Terms(above, (0,)))
     products = ring.reduce(products, width)
     parts = np.split(products.reshape(-1), np.cumsum([len(bits) for bits in tops[:-1]], dtype=int))
     return [
