@@ -12,7 +12,7 @@ from recommenders import textbook
 from whosaw.cli import main
 from whosaw.testing import assert_matches_ideal, assert_order_independent, simulate
 from whosaw_protocols import recommenders
-from whosaw_protocols.recommenders import _union
+from whosaw_protocols.recommenders import _neighbours, _union
 
 SCENARIOS = Path(__file__).parents[2] / "scenarios"
 PROTOCOLS = {"slope-one": recommenders.slope_one, "pearson": recommenders.pearson}
@@ -100,7 +100,8 @@ def test_blocks_and_halved_products_change_nothing(name, users, items, top, monk
     params |= asked if top else {"queries": cells[::-3]}
     whole = ideal(name, held, params)["ann"]
     monkeypatch.setattr(_union, "CELLS", 45 if top else 70)
-    monkeypatch.setattr(_union, "_SHORTEST_HALF", 1)
+    for constant, small in {"SHORTEST_HALF": 1, "TILE": 2 + top, "GROUP": 6}.items():
+        monkeypatch.setattr(_neighbours, constant, small)
     assert answers(name, held, params) == whole
 
 

@@ -24,9 +24,12 @@ from whosaw_protocols.recommenders._union import (
     at_once,
     merged,
     plain_union,
+    users_at_once,
 )
 
-Model = Callable[[Request, Union, Holding], Awaitable[Terms[Shared]]]
+Predict = Callable[[Request], Awaitable[Terms[Shared]]]
+"""Takes a part of the request."""
+Model = Callable[[Request, Union, Holding], Awaitable[Predict]]
 """Also takes this shop's own part of the union."""
 PlainModel = Callable[[Request, Holding], Terms[Plain]]
 Answers = list[float] | list[list[Id]]
@@ -66,12 +69,15 @@ async def answer(me: Party, table: RatingTable, model: Model) -> Answers | None:
     two, own = await pair(me), request.holding(table)
     with me.step("union"):
         contribution = request.contribution(own)
-        rated, level = await merged(me, two, list(contribution), request.top_level)
-        union = Union(me, two, rated.assume(0, 1), level)
+        union = await merged(me, two, contribution, request.top_level)
     with me.step("model"):
-        terms = await model(request, union, contribution)
-    with me.step("answers"):
-        opened = await _open_answers(request, union, terms, own)
+        predict = await model(request, union, contribution)
+    opened = []
+    for rows in runs(me, "users", len(request.asked.user), users_at_once(request)):
+        with me.step("model"):
+            terms = await predict(part := request.part(rows))
+        with me.step("answers"):
+            opened += await _open_answers(part, union, terms, own)
     if not asks:
         return None
     if me.params.top:

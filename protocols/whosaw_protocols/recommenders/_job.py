@@ -1,6 +1,7 @@
 """What every recommender is told: the catalogues, the scale, the queries and who asks."""
 
 from collections.abc import Iterable
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -65,10 +66,10 @@ def queries(params: RecommenderParams) -> Queries:
 
 def located(pairs: Iterable[tuple[Id, Id]], domain: Ratings) -> Queries:
     assert domain.users is not None
-    found = []
+    found, row, column = [], cache(domain.users.index), cache(domain.items.index)
     for number, (user, item) in enumerate(pairs, 1):
         try:
-            found.append((domain.users.index(user), domain.items.index(item)))
+            found.append((row(user), column(item)))
         except ValueError as error:
             raise ValueError(f"query {number}: {error}") from None
     return Queries(*np.array(found, np.int64).reshape(-1, 2).T)

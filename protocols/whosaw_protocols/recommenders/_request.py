@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
+from functools import cache
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -126,6 +127,11 @@ class Request(NamedTuple):
         low, high = self.domain.low / self.precision, self.domain.high / self.precision
         return math.floor(low), math.ceil(high)
 
+    def part(self, rows: slice) -> "Request":
+        """For some of the queries, or of the users of a top N."""
+        user, item = self.asked
+        return self._replace(asked=Queries(user[rows], item if self.params.top else item[rows]))
+
     def holding(self, table: RatingTable) -> Holding:
         """A shop's ratings by the users of this request, pooled or not."""
         assert self.domain.users is not None
@@ -137,6 +143,8 @@ class Request(NamedTuple):
         return own
 
     def contribution(self, own: Holding) -> Holding:
+        if self.pooled.all():
+            return own
         return Holding(own.rated & self.pooled[:, None], own.level * self.pooled[:, None])
 
     def in_ticks(self, top: Any, bottom: Any) -> tuple[Any, Any]:
@@ -161,7 +169,7 @@ class Request(NamedTuple):
 
     def predictions(self, ticks: NDArray[Any]) -> list[float]:
         low, high, unit = self.domain.low, self.domain.high, self.precision
-        return [float(min(max(tick * unit, low), high)) for tick in ticks.tolist()]
+        return list(map(cache(lambda tick: float(min(max(tick * unit, low), high))), ticks.tolist()))
 
     def recommendations(self, places: Ints, own: Holding) -> list[list[Id]]:
         """Rated items rank last, so they turn up only where too few others are left."""
