@@ -4,7 +4,6 @@ import json
 import re
 import ssl
 import tomllib
-from collections import deque
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
@@ -20,6 +19,7 @@ from whosaw.network.identity import digest, read_certificate, read_key
 from whosaw.network.job import members_of, refuse_others_data
 from whosaw.network.logbook import Past
 from whosaw.network.receipts import Receipt, read_receipt
+from whosaw.report.terminal import emit
 from whosaw.report.transcripts import json_lines, text_lines
 from whosaw.runtime.transcript.reader import Transcript
 from whosaw.runtime.transcript.records import Link
@@ -48,8 +48,8 @@ def rehashed(records):
 def read_in_every_way(file):
     for reader in (
         lambda: whosaw.verify(file.parent),
-        lambda: deque(text_lines(Transcript(file), values=True, step=None)),
-        lambda: deque(json_lines(Transcript(file), values=True, step="a")),
+        lambda: emit(text_lines(Transcript(file), values=True, step=None)),
+        lambda: emit(json_lines(Transcript(file), values=True, step="a")),
         lambda: Past(bytes(32), Transcript(file)),
         lambda: whosaw.replay(file),
     ):

@@ -61,11 +61,11 @@ async def linked(folder, names):
         ends[name] = Recorded(stack.enter_context(closing(postal)), logbook)
         stack.callback(logbook.stop, None)
         task_status.started()
-        for report in player._early.values():
-            postal.collect(report)
+        for report in player._arrived.values():
+            await postal.collect(report)
         while True:
             if isinstance(report := await line.receive(), Arrived):
-                postal.collect(report)
+                await postal.collect(report)
 
     with ExitStack() as stack:
         async with trio.open_nursery() as nursery:

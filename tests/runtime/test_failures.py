@@ -22,6 +22,10 @@ async def wait_for_ann(me):
         await me.receive("ann", Number)
 
 
+async def wait_for_anyone(me):
+    await me.receive_any(["bob"], Number)
+
+
 def test_a_deadlock_names_both_waits():
     async def ann(me):
         with me.step("listen"):
@@ -48,7 +52,7 @@ def test_a_deadlock_shows_a_message_sent_in_the_wrong_step():
         lambda me: trio.Semaphore(0).acquire(),
         lambda me: trio.open_memory_channel(0)[1].receive(),
         lambda me: trio.sleep_forever(),
-        lambda me: me.receive_any(["bob"], Number),
+        wait_for_anyone,
     ],
 )
 def test_a_deadlock_inside_a_nursery_is_found_and_placed(forever):
@@ -61,7 +65,8 @@ def test_a_deadlock_inside_a_nursery_is_found_and_placed(forever):
             nursery.start_soon(stuck, me)
 
     text = str(failure(Deadlock, ann=ann, bob=wait_for_ann))
-    assert f"in step 'stuck' at {line_of(stuck, 'await')}" in text
+    innermost = forever if forever is wait_for_anyone else stuck
+    assert f"in step 'stuck' at {line_of(innermost, 'await')}" in text
 
 
 @pytest.mark.parametrize(

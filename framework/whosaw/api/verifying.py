@@ -1,11 +1,22 @@
 """`whosaw.verify`: transcripts where they lie together, and receipts where they must not."""
 
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 from whosaw.runtime.errors import BadInput, VerificationFailed
-from whosaw.runtime.transcript import verify as transcripts
-from whosaw.runtime.transcript.reader import Transcript, transcript_files
-from whosaw.runtime.transcript.verify import Verified
+from whosaw.runtime.transcript.reader import open_transcripts
+from whosaw.runtime.transcript.records import Link
+from whosaw.runtime.transcript.verify import verify_transcripts
+
+
+@dataclass(frozen=True)
+class Verified:
+    parties: list[str]
+    absent: list[str]
+    """Parties of the run whose transcripts were not there to compare."""
+    messages: int
+    """How many the verified parties received."""
 
 
 def verify(target: Path | str, *others: Path | str, scenario: Path | str | None = None) -> Verified:
@@ -15,11 +26,13 @@ def verify(target: Path | str, *others: Path | str, scenario: Path | str | None 
     """
     targets = [Path(path) for path in (target, *others)]
     files = [file for path in targets for file in _receipts(path)]
-    checked = {path: transcripts.verify(path) for path in targets if _has_transcripts(path)}
+    runs = [open_transcripts(path) for path in targets if _has_transcripts(path)]
+    checked = [whole for run in runs for whole in verify_transcripts(run)]
     if not files:
         if others or scenario:
             raise BadInput("there is no .receipt here; only `whosaw party` and --processes sign")
-        return checked[targets[0]]
+        received = {whole.transcript.party: whole.end.received for whole in checked}
+        return _verified(runs[0][0].header.scenario.roles, received)
 
     from whosaw.network.job import members_of
     from whosaw.network.receipts import check_transcript, compare
@@ -30,15 +43,19 @@ def verify(target: Path | str, *others: Path | str, scenario: Path | str | None 
         members = members_of(ScenarioFile(Path(scenario)))
         pinned = {name: member.certificate for name, member in members.items()}
     receipts = compare(files, pinned)
-    for transcript in (Transcript(file) for path in checked for file in transcript_files(path)):
-        if transcript.party not in receipts:
-            raise VerificationFailed(f"{transcript.file} has no receipt to vouch for it")
-        check_transcript(receipts[transcript.party], transcript)
+    for whole in checked:
+        if whole.transcript.party not in receipts:
+            raise VerificationFailed(f"{whole.transcript.file} has no receipt to vouch for it")
+        check_transcript(receipts[whole.transcript.party], whole)
     everyone = next(iter(receipts.values())).parties
+    return _verified(everyone, {name: receipt.received for name, receipt in receipts.items()})
+
+
+def _verified(everyone: Collection[str], received: Mapping[str, Mapping[str, Link]]) -> Verified:
     return Verified(
-        parties=[name for name in everyone if name in receipts],
-        absent=[name for name in everyone if name not in receipts],
-        messages=sum(link.messages for r in receipts.values() for link in r.received.values()),
+        parties=[name for name in everyone if name in received],
+        absent=[name for name in everyone if name not in received],
+        messages=sum(link.messages for links in received.values() for link in links.values()),
     )
 
 

@@ -4,6 +4,8 @@ A command is a function in the module of its name. It returns its exit status, o
 and imports what it needs inside its body, so that `--help` stays quick.
 """
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -41,6 +43,7 @@ _FAILED, _INTERRUPTED, _PIPE_CLOSED = 3, 130, 141
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    atexit.register(gc.freeze)  # the last collection would take a tenth of a short run
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

@@ -3,7 +3,7 @@
 import sys
 import tempfile
 import time
-from contextlib import redirect_stdout, suppress
+from contextlib import ExitStack, redirect_stdout, suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -41,7 +41,12 @@ def command(
 
     if save:
         listings.check_target(save)
-    with redirect_stdout(sys.stderr):  # what a protocol prints is no part of the result
+    with ExitStack() as stack:
+        if processes:
+            from whosaw.network.local import forked_launcher
+
+            stack.enter_context(forked_launcher())
+        stack.enter_context(redirect_stdout(sys.stderr))  # what a protocol prints is no result
         loaded = load_scenario(scenario)
         for disclosure in loaded.unaccepted():
             tell(f"warning: {describe_disclosure(loaded, disclosure)}")

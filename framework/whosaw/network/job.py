@@ -45,7 +45,7 @@ class Job:
     keep_secret: bool = False
     leave: bool = False
     experiment: bool = False
-    """Whether one person runs all the parties, so that disclosures need no consent."""
+    """Whether the launcher runs all the parties, for one person: disclosures need no consent."""
     listen: tuple[str, int] | socket.socket | None = None
     """Where to listen, if not at the address that the others dial."""
 

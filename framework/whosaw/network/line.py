@@ -27,6 +27,7 @@ class Line(Generic[S]):
         connection.setblocking(False)
         self.socket = connection
         self.bytes_read = 0
+        self._waited = False
         self._parser: Parser[S] = Parser(kinds)
 
     async def handshake(self) -> bytes:
@@ -36,7 +37,9 @@ class Line(Generic[S]):
         return self.socket.getpeercert(binary_form=True) or b""
 
     async def receive(self) -> S:
-        await checkpoint()
+        if not self._waited:  # or a fast sender would keep all other tasks from running
+            await checkpoint()
+        self._waited = False
         while (signal := self._parser.take()) is None:
             if not (data := await self._when_ready(self.socket.recv, _READ)):
                 raise ConnectionError("it closed the connection")
@@ -49,13 +52,13 @@ class Line(Generic[S]):
         return [await self.receive(), *iter(self._parser.take, None)]
 
     async def send(self, signal: Signal) -> None:
+        """Other tasks run only if this has to wait."""
         rest = memoryview(framed(signal))
         while rest:
             try:
                 rest = rest[self.socket.send(rest) :]
             except (BlockingIOError, ssl.SSLWantWriteError):
                 await wait_writable(self.socket)
-        await checkpoint()
 
     def send_now(self, signal: Signal) -> None:
         """Send without letting another task run, to a local reader that never stalls."""
@@ -74,5 +77,6 @@ class Line(Generic[S]):
                 return operation(*arguments)
             except (BlockingIOError, ssl.SSLWantReadError):
                 await wait_readable(self.socket)
+                self._waited = True
             except ssl.SSLWantWriteError:
                 await wait_writable(self.socket)

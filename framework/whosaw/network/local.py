@@ -1,67 +1,49 @@
-"""Runs every party of a scenario as a process of its own, over TLS on this machine's loopback.
-
-Each is started as `python -m whosaw.network.local`, and is handed its own input and no other.
-"""
+"""Runs every party of a scenario as a process of its own, over TLS on this machine's loopback."""
 
 import json
-import os
 import socket
-import subprocess
-import sys
 import tempfile
-import threading
 import time
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import msgspec
 import trio
 
+from whosaw.network import launcher
+from whosaw.network.children import allow_files, child
 from whosaw.network.desk import Desk
 from whosaw.network.identity import keygen, read_certificate
-from whosaw.network.job import Job
-from whosaw.network.session import taking_part
-from whosaw.network.signals import Member
+from whosaw.network.launcher import DIED, Order, Plan, Result
+from whosaw.network.signals import Member, framed
 from whosaw.runtime import errors, wire
-from whosaw.runtime.actor import Seeds, no_progress
+from whosaw.runtime.actor import Seeds
 from whosaw.runtime.errors import BadInput, RunFailed, WhosawError
-from whosaw.runtime.loading import load_protocol
-from whosaw.runtime.params import parse_params
 from whosaw.runtime.runner import Run, dump_input
-from whosaw.runtime.setting import Policy
 from whosaw.runtime.transcript.reader import Transcript
-from whosaw.runtime.world import World
 from whosaw.scenario.scenario import Scenario
 
 _GRACE_SECONDS = 10.0  # in which the others stop by themselves, and say what they waited for
 
-
-class _Order(msgspec.Struct):
-    name: str
-    reference: str
-    home: str
-    roles: dict[str, str]
-    params: Any
-    policy: Policy
-    held: Any
-    digests_only: bool
-    members: dict[str, Member]
-    key: str
-    listener: int
-    folder: str
+_forked: ContextVar[socket.socket | None] = ContextVar("forked", default=None)
 
 
-class _Result(msgspec.Struct):
-    rounds: int = 0
-    messages: int = 0
-    bytes: int = 0
-    error: str | None = None
-    """The name of its class."""
-    text: str = ""
-    party: str | None = None
+@contextmanager
+def forked_launcher() -> Iterator[None]:
+    """Spare the one run inside a second interpreter's start.
+
+    Only for a process that has read no input yet, and has started no thread.
+    """
+    with child(launcher.__name__, forked=True) as (control, _):
+        token = _forked.set(control)
+        try:
+            yield
+        finally:
+            _forked.reset(token)
 
 
 async def run_processes(scenario: Scenario, folder: Path) -> Run:
@@ -69,19 +51,23 @@ async def run_processes(scenario: Scenario, folder: Path) -> Run:
     if scenario.reference is None:
         raise BadInput("separate processes need a scenario file, or a protocol's name or file")
     started, world = time.perf_counter(), scenario.world
-    results: dict[str, _Result] = {}
+    results: dict[str, Result] = {}
 
-    async def party(order: _Order) -> None:
-        results[order.name] = result = await _start(order)
+    async def party(name: str, channel: socket.socket) -> None:
+        order = partial(_order, scenario, name, members, keys / f"{name}.key", folder)
+        results[name] = result = await _result(name, order, channel)
         if result.error:
-            grace = _GRACE_SECONDS if result.error != ChildProcessError.__name__ else 0
-            scope = nursery.cancel_scope
+            grace, scope = 0 if result.error == DIED else _GRACE_SECONDS, nursery.cancel_scope
             scope.deadline = min(scope.deadline, trio.current_time() + grace)
 
     with ExitStack() as stack:
+        keys = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        control = _forked.get() or stack.enter_context(child(launcher.__name__, forked=False))[0]
+        stack.callback(control.close)  # which ends the parties that are left
+        members, channels = _launch(scenario, control, keys, stack)
         async with trio.open_nursery() as nursery:
-            for order in _orders(scenario, folder, stack):
-                nursery.start_soon(party, order)
+            for name, channel in channels.items():
+                nursery.start_soon(party, name, channel)
     _raise_first_cause(results)
     desks = {name: Desk(folder, name) for name in world.roles}
     secrets = {
@@ -101,60 +87,56 @@ async def run_processes(scenario: Scenario, folder: Path) -> Run:
     )
 
 
-def _orders(scenario: Scenario, folder: Path, stack: ExitStack) -> list[_Order]:
-    """The sockets are bound here, so no other program can take a port first."""
-    keys, setting = Path(stack.enter_context(tempfile.TemporaryDirectory())), scenario.setting
-    members: dict[str, Member] = {}
-    orders = []
-    for name in setting.roles:
-        key, certificate = keygen(name, keys)
-        listener = stack.enter_context(
-            socket.create_server(("127.0.0.1", 0), backlog=socket.SOMAXCONN)
-        )
-        members[name] = Member(read_certificate(certificate.name, keys), listener.getsockname())
-        orders.append(
-            _Order(
-                name=name,
-                reference=setting.protocol,
-                home=str(scenario.file.parent if scenario.file else Path()),
-                roles=setting.roles,
-                params=wire.pack(setting.params, compact=True),
-                policy=setting.policy,
-                held=wire.pack(dump_input(scenario.protocol, scenario.world, name), compact=True),
-                digests_only=scenario.digests_only,
-                members=members,
-                key=str(key),
-                listener=listener.fileno(),
-                folder=str(folder),
-            )
-        )
-    return orders
+def _launch(
+    scenario: Scenario, control: socket.socket, keys: Path, stack: ExitStack
+) -> tuple[dict[str, Member], dict[str, socket.socket]]:
+    """The ports are bound here, so no other program can take one first."""
+    names, home = scenario.world.roles, scenario.file.parent if scenario.file else Path()
+    allow_files(len(names))
+    control.sendall(framed(Plan(scenario.setting.protocol, str(home), len(names))))
+    members, channels = {}, {}
+    for name in names:
+        certificate = read_certificate(keygen(name, keys)[1].name, keys)
+        ours, theirs = socket.socketpair()
+        channels[name] = stack.enter_context(ours)
+        with theirs, socket.create_server(("127.0.0.1", 0), backlog=socket.SOMAXCONN) as listener:
+            members[name] = Member(certificate, listener.getsockname())
+            socket.send_fds(control, [b"+"], [theirs.fileno(), listener.fileno()])
+    return members, channels
 
 
-async def _start(order: _Order) -> _Result:
-    body = wire.encode(order)
-    command = [sys.executable, "-P", "-m", __name__, str(len(body))]
-    process = await trio.lowlevel.open_process(
-        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, pass_fds=[order.listener]
+def _order(
+    scenario: Scenario, name: str, members: dict[str, Member], key: Path, folder: Path
+) -> Order:
+    setting = scenario.setting
+    return Order(
+        name=name,
+        roles=setting.roles,
+        params=wire.pack(setting.params, compact=True),
+        policy=setting.policy,
+        held=wire.pack(dump_input(scenario.protocol, scenario.world, name), compact=True),
+        digests_only=scenario.digests_only,
+        members=members,
+        key=str(key),
+        folder=str(folder),
     )
-    assert process.stdin is not None
-    assert process.stdout is not None
+
+
+async def _result(name: str, order: Callable[[], Order], channel: socket.socket) -> Result:
+    """The order is made here, so that its copy of the input lasts no longer than its sending."""
     try:
-        async with process.stdin, process.stdout:
-            await process.stdin.send_all(body)
-            answer = b"".join([chunk async for chunk in process.stdout])
-            await process.wait()
-        return msgspec.json.decode(answer, type=_Result)
+        async with trio.SocketStream(trio.socket.from_stdlib_socket(channel)) as stream:
+            await stream.send_all(wire.encode(order()))
+            await stream.send_eof()
+            result = msgspec.json.decode(b"".join([chunk async for chunk in stream]), type=Result)
     except (trio.BrokenResourceError, msgspec.DecodeError):
-        text = f"{order.name}'s process died with status {process.returncode}"
-        return _Result(error=ChildProcessError.__name__, text=text, party=order.name)
-    finally:
-        process.kill()
-        with trio.CancelScope(shield=True):
-            await process.wait()
+        result = Result(error=DIED)
+    if result.error == DIED:
+        result.text, result.party = f"{name}'s process died{result.text}", name
+    return result
 
 
-def _raise_first_cause(results: dict[str, _Result]) -> None:
+def _raise_first_cause(results: dict[str, Result]) -> None:
     """The error of the party at fault, with what each of the others was waiting for."""
     failed = {name: result for name, result in results.items() if result.error}
     if not failed:
@@ -168,52 +150,3 @@ def _raise_first_cause(results: dict[str, _Result]) -> None:
     )
     error.party = cause.party
     raise error
-
-
-def _job(order: _Order) -> Job:
-    protocol = load_protocol(order.reference, Path(order.home))
-    params = parse_params(protocol.params_type, order.params)
-    held = protocol.check_input(order.name, order.roles[order.name], order.held, params)
-    world = World(
-        roles=order.roles, params=params, inputs={} if held is None else {order.name: held}
-    )
-    return Job(
-        name=order.name,
-        scenario=Scenario(
-            protocol=protocol,
-            world=world,
-            policy=order.policy,
-            reference=order.reference,
-            digests_only=order.digests_only,
-        ),
-        members=order.members,
-        key=Path(order.key),
-        keep_secret=True,
-        experiment=True,
-        listen=socket.socket(fileno=order.listener),
-    )
-
-
-def _main(size: int) -> None:
-    decode = partial(msgspec.msgpack.decode, type=_Order, ext_hook=wire.unpack_extension)
-    order = decode(sys.stdin.buffer.read(size))
-    threading.Thread(target=_follow_parent, daemon=True).start()
-    with os.fdopen(os.dup(1), "wb") as answer:
-        os.dup2(2, 1)  # what a protocol prints is no part of the answer
-        try:
-            with taking_part(_job(order), Path(order.folder), no_progress) as part:
-                result = _Result(part.rounds, part.messages, part.bytes)
-        except WhosawError as error:
-            result = _Result(error=type(error).__name__, text=str(error), party=error.party)
-        except KeyboardInterrupt:
-            return
-        answer.write(msgspec.json.encode(result))
-
-
-def _follow_parent() -> None:
-    os.read(0, 1)
-    os._exit(1)
-
-
-if __name__ == "__main__":
-    _main(int(sys.argv[1]))

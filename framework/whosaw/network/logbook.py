@@ -1,6 +1,6 @@
 """A party's transcript across restarts, and the table of what it exposed and was shown."""
 
-from collections import Counter, defaultdict, deque
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -35,21 +35,21 @@ class Past:
         self._tips: dict[str, Tip] = {}
         self.records = 0
         """How many events are intact. The end record of a stop is not counted."""
-        self.places: dict[Channel, deque[tuple[int, bytes]]] = defaultdict(deque)
-        """The offset and the envelope of each message that was sent."""
+        self.sent: Counter[Channel] = Counter()
         self.read: dict[Channel, tuple[int, bytes]] = {}
         """How many messages were read, and the last one's digest."""
         self.heard: dict[str, Tip] = defaultdict(lambda: Tip(0, bytes(32)))
         """Their lengths are the least that each peer has sent."""
         self.keys: set[str] = set()
         with suppress(Damaged):  # whether more was lost than a torn record, the peers will say
-            for event in transcript.events() if transcript else ():
+            for event in transcript.events(payloads=False) if transcript else ():
                 self._note(event)
 
     def _note(self, event: Event) -> None:
         self.records += not isinstance(event, End)
         if isinstance(event, Sent):
-            self.places[event.peer, event.step].append(self.tip(event.peer).extend(event))
+            self.sent[event.peer, event.step] += 1
+            self.tip(event.peer).extend(event)
         elif isinstance(event, Received):
             self.read[event.peer, event.step] = event.seq + 1, event.digest
             self.heard[event.peer].extend(event)
@@ -59,8 +59,11 @@ class Past:
     def tip(self, peer: str) -> Tip:
         """The end of the stream to a peer, which goes on growing after the replay."""
         if peer not in self._tips:
-            self._tips[peer] = Tip(0, derive(self._seed, f"stream to {peer}"))
+            self._tips[peer] = self.start(peer)
         return self._tips[peer]
+
+    def start(self, peer: str) -> Tip:
+        return Tip(0, derive(self._seed, f"stream to {peer}"))
 
     def events(self) -> Iterator[Event]:
         return islice(self.transcript.events() if self.transcript else (), self.records)
@@ -75,7 +78,7 @@ class Logbook(Recorder):
         super().__init__(folder, header, seed, held, resumed=past.transcript)
         self._earlier_keys = past.keys
         self._past, self._policy, self._strict = past, header.scenario.policy, strict
-        self._resent = Counter({channel: len(places) for channel, places in past.places.items()})
+        self._resent = past.sent.copy()
         self.taken: Counter[Channel] = Counter()
         self._keys: set[str] = set()
         self._values: Counter[tuple[str, str, str, str, str, str | None]] = Counter()

@@ -22,6 +22,7 @@ from whosaw.runtime import stalls
 from whosaw.runtime.actor import Actor, unread_error
 from whosaw.runtime.engine import blame, play
 from whosaw.runtime.errors import BadInput, Deadlock, RunFailed, VerificationFailed, WhosawError
+from whosaw.runtime.transcript.replay import NOT_REPEATABLE
 from whosaw.scenario.scenario import Scenario
 from whosaw.scenario.settings import LOG
 
@@ -43,7 +44,7 @@ class Stopped(Exception):
 class Player:
     def __init__(self, name: str, line: Line[FromCourier]) -> None:
         self._name, self._line = name, line
-        self._early: dict[str, Arrived] = {}
+        self._arrived: dict[str, Arrived] = {}
         self._finished, self._stirred = False, 0.0
         self._output: Any = None
         self._waits: list[str] = []
@@ -56,7 +57,7 @@ class Player:
         """The run's id, once the peers have agreed."""
         while not isinstance(report := await self._report(), Agreed):
             if isinstance(report, Arrived):
-                self._early[report.peer] = report
+                self._arrived[report.peer] = report
         return report.run
 
     async def end(self, how: Signal) -> None:
@@ -68,8 +69,6 @@ class Player:
         self, scenario: Scenario, actor: Actor, transport: Postal, *, leave: bool
     ) -> tuple[Any, list[str]]:
         """The output once every peer has finished too; or, on leaving, what is still awaited."""
-        for report in self._early.values():
-            transport.collect(report)
         try:
             async with trio.open_nursery() as helpers, trio.open_nursery() as own:
                 own.start_soon(self._role, scenario, actor, transport, helpers, name=self._name)
@@ -109,7 +108,7 @@ class Player:
     async def _listen(
         self, actor: Actor, transport: Postal, own: trio.Nursery, all_: trio.Nursery
     ) -> None:
-        while True:
+        async def hear() -> None:
             try:
                 report = await self._report()
             except Stopped as stop:
@@ -117,9 +116,22 @@ class Player:
                 stop.error.args = ("\n  ".join((str(stop.error), *waits)),)
                 raise
             if isinstance(report, Arrived):
+                self._arrived[report.peer] = report
+
+        async def only_hear() -> None:
+            while True:
+                await hear()
+
+        async with trio.open_nursery() as replaying:
+            replaying.start_soon(only_hear)
+            await transport.replayed.wait()
+            replaying.cancel_scope.cancel()
+        while True:
+            while self._arrived:
+                await transport.collect(self._arrived.pop(next(iter(self._arrived))))
                 self._stirred = trio.current_time()
-                transport.collect(report)
-                self._settle(transport, all_)
+            self._settle(transport, all_)
+            await hear()
 
     def _settle(self, transport: Postal, all_: trio.Nursery) -> None:
         if self._finished:
@@ -148,8 +160,9 @@ class Player:
                 all_.cancel_scope.cancel()
 
     def _check_replayed(self, transport: Postal) -> None:
+        transport.skip_to_end()
         if transport.owed:
             raise VerificationFailed(
                 f"{self._name} no longer sends a message that it sent before its restart; "
-                "does the protocol use a clock, or randomness other than me.random?"
+                + NOT_REPEATABLE
             )

@@ -9,8 +9,8 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from whosaw.network.identity import digest, is_signed
 from whosaw.runtime.errors import BadInput, VerificationFailed
-from whosaw.runtime.transcript.reader import Transcript
-from whosaw.runtime.transcript.records import End, Link
+from whosaw.runtime.transcript.records import Link
+from whosaw.runtime.transcript.verify import Whole
 from whosaw.runtime.transcript.writer import statement_of
 
 VERSION = 1
@@ -84,12 +84,9 @@ def _disagreements(receipts: Mapping[str, Receipt]) -> Iterator[str]:
             yield f"by their receipts, {receiver} did not receive what {sender} sent"
 
 
-def check_transcript(receipt: Receipt, transcript: Transcript) -> None:
+def check_transcript(receipt: Receipt, whole: Whole) -> None:
     """Refuse a transcript that is not the very one that its party signed."""
-    before = last = transcript.header.hash
-    for event in transcript.events():
-        before, last = last, event.hash
-    assert isinstance(event, End)
-    signed = is_signed(receipt.certificate, event.signature or b"", statement_of(before, event))
+    transcript, signature = whole.transcript, whole.end.signature or b""
+    signed = is_signed(receipt.certificate, signature, statement_of(whole.head, whole.end))
     if not signed or transcript.header.run != receipt.run:
         raise VerificationFailed(f"{transcript.file} is not the one that {receipt.party} signed")

@@ -2,12 +2,8 @@
 
 import json
 import os
-import resource
-import socket
-import subprocess
-import sys
+import signal
 import time
-from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
@@ -17,6 +13,7 @@ from typing import Any
 import msgspec
 
 from whosaw.network import spool
+from whosaw.network.children import allow_files, child
 from whosaw.network.desk import Desk
 from whosaw.network.identity import digest, read_key
 from whosaw.network.job import Job
@@ -28,16 +25,25 @@ from whosaw.network.roster import BEHIND, peers_of
 from whosaw.network.signals import Brief, Finish, FromCourier, Leave, Stop
 from whosaw.network.transport import Postal
 from whosaw.runtime.actor import Actor, Progress, Seeds
-from whosaw.runtime.errors import BadInput, RunFailed, VerificationFailed, WhosawError
+from whosaw.runtime.errors import (
+    BadInput,
+    RunFailed,
+    VerificationFailed,
+    WhosawError,
+    explaining_shortage,
+)
 from whosaw.runtime.loading import fingerprint
 from whosaw.runtime.loops import blocking
 from whosaw.runtime.runner import dump_input
 from whosaw.runtime.transcript.chain import Damaged
 from whosaw.runtime.transcript.reader import Transcript
-from whosaw.runtime.transcript.records import VERSION, End, Header
+from whosaw.runtime.transcript.records import VERSION, Header
 from whosaw.runtime.transcript.replay import recorded_world
+from whosaw.runtime.transcript.verify import last_event
 from whosaw.scenario.scenario import Scenario
 from whosaw.scenario.settings import LOG
+
+COURIER = "whosaw.network.courier.main"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,6 +70,7 @@ def taking_part(job: Job, folder: Path, progress: Progress) -> Iterator[Part]:
     """Run or resume a party. Until the block ends, a restart gives the same result again."""
     session = _Session(job, Desk(folder, job.name), progress)
     with ExitStack() as stack:
+        stack.enter_context(explaining_shortage())
         lock = stack.enter_context(session.desk.locked())
         session.prepare()
         with _courier(session, lock) as line:
@@ -75,27 +82,15 @@ def taking_part(job: Job, folder: Path, progress: Progress) -> Iterator[Part]:
 
 @contextmanager
 def _courier(session: "_Session", lock: int) -> Iterator[Line[FromCourier]]:
-    _allow_files(4 * len(session.job.members) + 512)
+    allow_files(len(session.job.members))
     with ExitStack() as stack:
-        ours, theirs = map(stack.enter_context, socket.socketpair())
         listener = session.job.listener()
-        shared = [lock, stack.enter_context(listener).fileno()] if listener else [lock]
-        command = [sys.executable, "-P", "-m", "whosaw.network.courier"]
-        process = stack.enter_context(
-            subprocess.Popen(command, stdin=theirs.fileno(), pass_fds=shared)
-        )
-        stack.callback(process.kill)
-        theirs.close()
+        keep = [lock, stack.enter_context(listener).fileno()] if listener else [lock]
+        ours, pid = stack.enter_context(child(COURIER, keep=keep, forked=session.job.experiment))
+        stack.callback(os.kill, pid, signal.SIGKILL)
         line: Line[FromCourier] = Line(ours, FromCourier)
         line.send_now(session.brief(listener.fileno() if listener else None))
         yield line
-
-
-def _allow_files(count: int) -> None:
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    if 0 <= soft < count:
-        with suppress(ValueError):
-            resource.setrlimit(resource.RLIMIT_NOFILE, (count, hard))
 
 
 class _Session:
@@ -116,8 +111,12 @@ class _Session:
         closed = {peer: sent.mine.length for peer, (sent, _) in marks.items() if sent.mine}
         self._had_closed = bool(closed)
         # A party can sign before its courier stores the endings. A replay makes them again.
-        stored = len(closed) == len(marks)
-        if transcript and stored and self.desk.receipt.exists() and _finished(transcript):
+        if (
+            transcript
+            and self._endings_stored()
+            and self.desk.receipt.exists()
+            and _finished(transcript)
+        ):
             self._ended, self._issued = transcript, closed
             return
         if transcript:
@@ -129,6 +128,10 @@ class _Session:
                 or read.offset > self._past.heard[peer].length
             ):
                 raise VerificationFailed(BEHIND.format(peer=peer))
+
+    def _endings_stored(self) -> bool:
+        """Whether the folder has all that a peer may still need, so that the secret can go."""
+        return all(self.desk.marks(peer)[0].mine for peer in self._peers)
 
     def _resume(self, transcript: Transcript) -> None:
         job, desk = self.job, self.desk
@@ -170,7 +173,7 @@ class _Session:
         except Stopped as stop:
             # A peer may have died before it heard of this party's end, or have heard and gone while
             # this party was down. Only in the second case would waiting again be in vain.
-            if not self._had_closed:
+            if not (self._had_closed and self._endings_stored()):
                 text = f"{stop.error}, which has yet to hear of the end; {name}'s output is saved"
                 raise RunFailed(text, party=stop.error.party) from None
             LOG.warning(
@@ -265,7 +268,7 @@ class _Session:
     def _saved(self, transcript: Transcript) -> Part:
         """The part of a party that had finished when it was stopped."""
         sent = read_receipt(self.desk.receipt).sent.values()
-        rounds = max((getattr(event, "round", 0) for event in transcript.events()), default=0)
+        rounds = max(getattr(event, "round", 0) for event in transcript.events(payloads=False))
         try:
             output = json.loads(self.desk.output.read_bytes())
         except (OSError, ValueError):
@@ -292,6 +295,5 @@ class _Session:
 def _finished(transcript: Transcript) -> bool:
     """And is whole: an interruption just after the end record adds a second one."""
     with suppress(Damaged):
-        (end,) = deque(transcript.events(), maxlen=1)
-        return isinstance(end, End) and end.outcome == "finished"
+        return last_event(transcript).outcome == "finished"
     return False

@@ -6,8 +6,8 @@ import msgspec
 
 VERSION = 1
 MAX_SIGNAL = 4 << 20
-
-_PREFIX = 4
+PREFIX = 4
+"""Bytes that give a signal's length."""
 
 S = TypeVar("S")
 Offset = Annotated[int, msgspec.Meta(ge=0, le=1 << 62)]
@@ -91,7 +91,7 @@ class Status(Signal):
 class Stop(Signal):
     """All that a peer is told of a failure: there is no field for an exception's text."""
 
-    reason: Literal["failed", "silent", "differs", "malformed", "deadlock"]
+    reason: Literal["failed", "silent", "blocked", "differs", "malformed", "deadlock"]
     party: Name
 
 
@@ -164,7 +164,7 @@ _encode = msgspec.msgpack.Encoder().encode
 
 def framed(signal: Signal) -> bytes:
     body = _encode(signal)
-    return len(body).to_bytes(_PREFIX) + body
+    return len(body).to_bytes(PREFIX) + body
 
 
 class Parser(Generic[S]):
@@ -176,15 +176,15 @@ class Parser(Generic[S]):
 
     def take(self) -> S | None:
         """The next signal, if the buffer holds all of it."""
-        if len(self.buffer) < _PREFIX:
+        if len(self.buffer) < PREFIX:
             return None
-        if (size := int.from_bytes(self.buffer[:_PREFIX])) > MAX_SIGNAL:
+        if (size := int.from_bytes(self.buffer[:PREFIX])) > MAX_SIGNAL:
             raise Malformed(f"a frame of {size:,} bytes, where the limit is {MAX_SIGNAL:,}")
-        if len(self.buffer) < _PREFIX + size:
+        if len(self.buffer) < PREFIX + size:
             return None
         try:
-            signal: S = self._decode(memoryview(self.buffer)[_PREFIX : _PREFIX + size])
+            signal: S = self._decode(memoryview(self.buffer)[PREFIX : PREFIX + size])
         except (ValueError, RecursionError):
             raise Malformed("a malformed frame") from None
-        del self.buffer[: _PREFIX + size]
+        del self.buffer[: PREFIX + size]
         return signal

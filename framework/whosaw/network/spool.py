@@ -69,10 +69,15 @@ class Spool:
             data += self.read(offset + len(data), size - len(data))
         return data
 
-    def write(self, offset: int, data: bytes | memoryview) -> None:
-        written, view = 0, memoryview(data)
-        while written < len(view):
-            written += os.pwrite(self._descriptor, view[written:], _BASE + offset + written)
+    def write(self, offset: int, *pieces: bytes | memoryview) -> None:
+        offset += _BASE
+        written = os.pwritev(self._descriptor, pieces, offset)
+        for piece in pieces:  # one call moves under 2 GiB, or what fits on the disk
+            while written < len(piece):
+                written += os.pwrite(
+                    self._descriptor, memoryview(piece)[written:], offset + written
+                )
+            offset, written = offset + len(piece), written - len(piece)
 
     def truncate(self, length: int) -> None:
         os.ftruncate(self._descriptor, _BASE + length)

@@ -1,8 +1,10 @@
 """A party's end of the network: first its own transcript again, and then its peers."""
 
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Iterable
 from pathlib import Path
+
+import trio
 
 from whosaw.network import spool
 from whosaw.network.logbook import Channel, Logbook, Past
@@ -10,8 +12,8 @@ from whosaw.network.signals import Arrived, Ending, Malformed, Posted, Signal
 from whosaw.network.spool import Bookmark, Marks, Spool
 from whosaw.network.streams import Envelope, Incoming
 from whosaw.runtime.errors import BadInput, RunFailed, VerificationFailed
-from whosaw.runtime.mailbox import Frame, Wait
-from whosaw.runtime.transcript.records import Link
+from whosaw.runtime.mailbox import BURST, FRAME_COST, Frame, Wait
+from whosaw.runtime.transcript.records import Event, Link, Sent
 from whosaw.runtime.transcript.replay import Playback
 
 
@@ -40,42 +42,61 @@ class Postal(Playback):
         self.mailbox.folder = post  # the one place that the party has chosen for its messages
         self._past, self._logbook, self._order = past, logbook, order
         self._peers = {peer: _Peer(post, peer) for peer in peers}
-        self._to_self: Counter[str] = Counter()
-        self.owed = sum(map(len, past.places.values()))
+        self.owed = past.sent.total()
         """Recorded messages that the replay has yet to make."""
+        self._retraced = {peer: past.start(peer) for peer, _ in past.sent}
+        self._places: dict[tuple[str, str, int], tuple[int, bytes]] = {}
+        """The offset and the envelope of each of those that has been read."""
+        self._unreplayed, self.replayed = past.records, trio.Event()
+        """Set once the transcript has been read to its end. Collecting sooner would load it all."""
+        if not past.records:
+            self.replayed.set()
+
+    def advance(self) -> Event | None:
+        if event := super().advance():
+            if isinstance(event, Sent):
+                place = self._retraced[event.peer].extend(event)
+                self._places[event.peer, event.step, event.seq] = place
+            self._unreplayed -= 1
+            if not self._unreplayed:
+                self.replayed.set()
+        return event
+
+    async def exhausted(self, wait: Wait) -> None:
+        await self.mailbox.arrival(wait)
 
     async def send(self, peer: str, frame: Frame) -> None:
-        event = self._logbook.latest
-        if event is None:
-            await super().send(peer, frame)
-            offset, envelope = self._past.places[peer, frame.step].popleft()
-            self.owed -= 1
-        else:
+        fresh = self._logbook.latest
+        event = fresh or self.recorded_as(peer, frame)
+        if fresh:
             offset, envelope = self._past.tip(peer).extend(event)
+        else:
+            offset, envelope = self._places.pop((peer, event.step, event.seq))
+            self.owed -= 1
         if peer == self._party:
-            self._deliver(peer, self._to_self[frame.step], frame)
-            self._to_self[frame.step] += 1
+            self._deliver(peer, event.seq, frame)
         elif peer not in self._peers:
             raise BadInput(f"it must reach {peer}, and neither of them has an `address`")
-        elif offset + len(envelope) + len(frame.payload) > self._peers[peer].acknowledged:
-            self._peers[peer].outbox.write(offset, envelope)
-            self._peers[peer].outbox.write(offset + len(envelope), frame.payload)
+        elif offset + len(envelope) + event.size > self._peers[peer].acknowledged:
+            self._peers[peer].outbox.write(offset, envelope, frame.payload)
         if not self.owed:
-            for name in self._peers.keys() & {peer} if event else self._peers:
+            for name in self._peers.keys() & {peer} if fresh else self._peers:
                 self._order(Posted(name, self._past.tip(name).length))
 
-    async def wait(self, wait: Wait) -> None:
-        if not self.advance():
-            await self.mailbox.arrival(wait)
-
-    def collect(self, arrived: Arrived) -> None:
+    async def collect(self, arrived: Arrived) -> None:
+        """The party may read between batches, so a long backlog need not be loaded whole."""
         name, peer = arrived.peer, self._peers[arrived.peer]
+        tip, burst = peer.incoming.tip, 0
         try:
             for envelope, frame in peer.incoming.frames(arrived.length):
                 self._check_repeat(name, envelope)
                 self._deliver(name, envelope.seq, frame)
-                after = Bookmark(peer.incoming.tip.length, peer.incoming.tip.chain)
+                after = Bookmark(tip.length, tip.chain)
                 peer.unread.append(((name, frame.step), envelope.seq, after))
+                if (burst := burst + envelope.size + FRAME_COST) > BURST:
+                    burst = 0
+                    await trio.lowlevel.checkpoint()
+                    self._reclaim(peer)
         except Malformed as error:
             raise RunFailed(f"{name} sent {error}", party=name) from None
         peer.ending = arrived.ending
@@ -84,8 +105,7 @@ class Postal(Playback):
     def _deliver(self, sender: str, seq: int, frame: Frame) -> None:
         """After all that was recorded, so that `receive_any` repeats its choices."""
         if seq >= self._past.read.get((sender, frame.step), (0,))[0]:
-            while self.advance():
-                pass
+            self.skip_to_end()
             self.mailbox.deliver(sender, frame)
 
     def _check_repeat(self, sender: str, envelope: Envelope) -> None:

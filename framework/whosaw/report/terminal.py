@@ -7,7 +7,10 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-_WIDEST_COLUMN = 48
+Line = str | Iterable[str]
+"""A line that may be too long to hold comes in pieces."""
+
+_WIDEST_COLUMN, _FIRST_SCREEN = 48, 100
 
 
 def safe(text: str) -> str:
@@ -17,10 +20,16 @@ def safe(text: str) -> str:
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
-def emit(lines: Iterable[str]) -> None:
+def emit(lines: Iterable[Line]) -> None:
     """Write a result to standard output, each line as it comes."""
-    for line in lines:
-        sys.stdout.write(f"{safe(line)}\n")
+    for number, line in enumerate(lines):
+        if isinstance(line, str):
+            sys.stdout.write(f"{safe(line)}\n")
+        else:
+            sys.stdout.writelines(map(safe, line))
+            sys.stdout.write("\n")
+        if number < _FIRST_SCREEN:  # a pager or `head` must not wait for a full buffer
+            sys.stdout.flush()
 
 
 def tell(message: str) -> None:

@@ -1,6 +1,6 @@
 """The state of one party during one run, and the path of a message through it."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, get_args
@@ -9,13 +9,13 @@ from trio.lowlevel import checkpoint, current_task
 
 from whosaw.runtime import wire
 from whosaw.runtime.codecs import Pending, codec_of
-from whosaw.runtime.errors import PeerError, ProtocolError
+from whosaw.runtime.errors import PeerError, ProtocolError, unknown
 from whosaw.runtime.journal import Journal
-from whosaw.runtime.mailbox import Frame, Wait
+from whosaw.runtime.mailbox import BURST, FRAME_COST, Frame, Wait
 from whosaw.runtime.messages import Message
 from whosaw.runtime.randomness import Random, Tap, derive
 from whosaw.runtime.standins import StandIns
-from whosaw.runtime.steps import STEP_OF_ERROR, Step, in_step
+from whosaw.runtime.steps import STEP_OF_ERROR, Step, current_step, in_step
 from whosaw.runtime.transport import Transport
 from whosaw.runtime.wiretypes import TAG
 
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     from whosaw.runtime.party import Party
 
 MAX_MESSAGE = 2**31 - 1
-_BURST = 1 << 20  # bytes that a party may send before it lets other tasks run
 
 Advance = Callable[[int], None]
 Progress = Callable[[str, str, int], AbstractContextManager[Advance]]
@@ -67,6 +66,8 @@ class Actor:
     """Each stream of coins, with a step of its own that keeps concurrent tasks off it."""
     servers: Collection[str] = field(default=(), init=False)
     """The roles that serve requests."""
+    unawaited: dict[str, str] = field(default_factory=dict, init=False)
+    """By line, each method of `me` that was called there and has not begun to run."""
     messages_sent: int = field(default=0, init=False)
     bytes_sent: int = field(default=0, init=False)
     rounds: int = field(default=0, init=False)
@@ -81,8 +82,8 @@ class Actor:
         path = f"{self.name}|{step_id}"
         return Random(derive(self.seeds.draws, step_id), tap=self.tap, path=path)
 
-    async def send(self, me: "Party", peer: str, message: Message, step: Step, line: str) -> None:
-        step.claim(("send to", peer))
+    async def send(self, me: "Party", peer: str, message: Message, line: str) -> None:
+        step = self._begin(me, "send to", peer, line)
         kind = type(message)
         pending: Pending = []
         try:
@@ -93,32 +94,64 @@ class Actor:
             raise ProtocolError(f"cannot send {kind.__name__}: {wire.TOO_DEEP}") from None
         if pending:
             await _fill(pending, me, peer)
-        payload = _encoded(kind.__name__, packed)
+        size = len(payload := wire.encode(packed))
+        if size > wire.MAX_DEPTH:
+            _refuse_past_limits(kind.__name__, size, packed)
         del packed  # a whole copy of the message, which would last while the receiver runs
         before = step.round if self.link_rounds is None else self.link_rounds.get(peer, 0)
-        frame, size = Frame(step.id, kind.__name__, payload, before + 1, line), len(payload)
+        frame = Frame(step.id, kind.__name__, payload, before + 1, line)
         self.messages_sent += 1
         self.bytes_sent += size
         self.journal.sent(peer, frame)
         await self.transport.send(peer, frame)
-        self._burst += size + _BURST // 256
-        if self._burst > _BURST:
+        self._burst += size + FRAME_COST
+        if self._burst > BURST:
             self._burst = 0
             await checkpoint()
 
-    async def await_frame(self, wait: Wait) -> tuple[str, str]:
-        """The step and the sender of a frame that ends the wait, once it is in the mailbox."""
-        transport, task, step, sender = self.transport, current_task(), wait.step, wait.peers[0]
-        mailbox = transport.mailbox
-        mailbox.waits[task] = wait
-        try:
-            if step is None or len(wait.peers) > 1:
-                return await transport.choose(wait)
-            while not mailbox.has(step, sender):
+    async def receive(self, me: "Party", peer: str, kind: Any, line: str) -> Any:
+        step, transport = self._begin(me, "receive from", peer, line), self.transport
+        if not (mailbox := transport.mailbox).has(step.id, peer):
+            wait = mailbox.waits[task := current_task()] = Wait(
+                (peer,), step.id, kind_name(kind), line
+            )
+            try:
                 await transport.wait(wait)
-            return step, sender
+                while not mailbox.has(step.id, peer):
+                    await transport.wait(wait)
+            finally:
+                del mailbox.waits[task]
+        return self.open(me, peer, self.take(step.id, peer, line), kind, step)
+
+    async def receive_any(
+        self, me: "Party", peers: Iterable[str], kind: Any, line: str
+    ) -> tuple[str, Any]:
+        if isinstance(peers, str) or not (senders := tuple(peers)):
+            self.unawaited.pop(line, None)
+            raise ProtocolError("receive_any needs a list of one or more peers")
+        for peer in senders:
+            step = self._begin(me, "receive from", peer, line)
+        if len(senders) == 1:  # no choice, so none of a network's chance is spent on it
+            return peer, await self.receive(me, peer, kind, line)
+        _, sender = await self.choose(Wait(senders, step.id, kind_name(kind), line))
+        return sender, self.open(me, sender, self.take(step.id, sender, line), kind, step)
+
+    def _begin(self, me: "Party", use: str, peer: str, line: str) -> Step:
+        self.unawaited.pop(line, None)
+        if not isinstance(peer, str) or peer not in me.roles:
+            raise ProtocolError(unknown("party", str(peer), me.roles))
+        step = current_step.get()
+        step.claim((use, peer))
+        return step
+
+    async def choose(self, wait: Wait) -> tuple[str, str]:
+        """The step and the sender of a frame that ends the wait, once it is in the mailbox."""
+        waits, task = self.transport.mailbox.waits, current_task()
+        waits[task] = wait
+        try:
+            return await self.transport.choose(wait)
         finally:
-            del mailbox.waits[task]
+            del waits[task]
 
     def take(self, step_id: str, sender: str, line: str) -> Frame:
         frame = self.transport.mailbox.take(step_id, sender)
@@ -156,13 +189,11 @@ async def _fill(pending: Pending, me: "Party", peer: str) -> None:
     pending.clear()
 
 
-def _encoded(kind: str, packed: Any) -> bytes:
-    payload = wire.encode(packed)
-    if len(payload) > MAX_MESSAGE:
+def _refuse_past_limits(kind: str, size: int, packed: Any) -> None:
+    if size > MAX_MESSAGE:
         raise ProtocolError(f"{kind} is over the limit of 2 GiB; send it in parts")
-    if len(payload) > wire.MAX_DEPTH and wire.too_deep(packed):
+    if wire.too_deep(packed):
         raise ProtocolError(f"cannot send {kind}: {wire.TOO_DEEP}")
-    return payload
 
 
 def unread_error(sender: str, frame: Frame) -> ProtocolError:

@@ -13,6 +13,10 @@ from trio.lowlevel import Abort, Task, current_task, reschedule, wait_task_resch
 MEMORY_LIMIT = 128 << 20
 """Bytes of unread messages that a party keeps in memory. The rest wait in an unlinked file."""
 
+BURST, FRAME_COST = 1 << 20, 1 << 12
+"""Whoever fills a mailbox lets its reader have a turn after so many bytes, and counts so many
+more for each frame."""
+
 
 class Frame(msgspec.Struct, frozen=True, gc=False):
     """One encoded message. Frames of one step from one sender are read in the order sent."""

@@ -3,7 +3,9 @@
 import dataclasses
 import re
 from collections.abc import Mapping
+from copy import deepcopy
 from fractions import Fraction
+from functools import partial
 from typing import Any, dataclass_transform
 
 import msgspec
@@ -12,15 +14,23 @@ import numpy as np
 from whosaw.runtime.errors import BadInput, unknown
 
 
-class _KeywordOnly(msgspec.StructMeta):
-    """Lets a required parameter follow an optional one. msgspec does not inherit `kw_only`."""
+class _Lenient(msgspec.StructMeta):
+    """Lets a required parameter follow an optional one, and a default be a list, dict or set.
 
-    def __new__(cls, *definition: Any, **options: Any) -> Any:
-        return super().__new__(cls, *definition, **{"kw_only": True, **options})
+    msgspec does not inherit `kw_only`, and refuses a default that all instances would share.
+    """
+
+    def __new__(
+        cls, name: str, bases: tuple[type, ...], body: dict[str, Any], /, **options: Any
+    ) -> Any:
+        for field, hint in body.get("__annotations__", {}).items():
+            if isinstance(body.get(field), list | dict | set) and "ClassVar" not in str(hint):
+                body[field] = msgspec.field(default_factory=partial(deepcopy, body[field]))
+        return super().__new__(cls, name, bases, body, **{"kw_only": True, **options})
 
 
 @dataclass_transform(frozen_default=True, kw_only_default=True)
-class Params(msgspec.Struct, metaclass=_KeywordOnly, frozen=True, forbid_unknown_fields=True):
+class Params(msgspec.Struct, metaclass=_Lenient, frozen=True, forbid_unknown_fields=True):
     """Subclass this to type a protocol's parameters; a dataclass will do too.
 
     A `Fraction` field takes a decimal exactly as it is written. Raise ValueError in

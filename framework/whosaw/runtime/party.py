@@ -1,14 +1,21 @@
 """`me`: everything that a protocol's code can do."""
 
 from collections import Counter
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Mapping
+from collections.abc import (
+    AsyncIterator,
+    Awaitable,
+    Callable,
+    Coroutine,
+    Iterable,
+    Iterator,
+    Mapping,
+)
 from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING, Any, TypeVar, TypeVarTuple
 
 import trio
 
 from whosaw.runtime.actor import Actor, Advance, kind_name
-from whosaw.runtime.errors import ProtocolError, unknown
 from whosaw.runtime.lines import source_line
 from whosaw.runtime.mailbox import Wait
 from whosaw.runtime.messages import Message
@@ -46,30 +53,25 @@ class Party:
         """The names of the parties in a role, or of all, in the scenario's order."""
         return parties_in(self.roles, role)
 
-    async def send(self, peer: str, message: Message) -> None:
+    def send(self, peer: str, message: Message) -> Coroutine[Any, Any, None]:
         """Send within the current step. This does not wait for the peer to receive."""
-        step = current_step.get()
-        await self._actor.send(self, self._known(peer), message, step, source_line(step.line))
+        line = source_line(current_step.get().line)
+        self._actor.unawaited[line] = "send"
+        return self._actor.send(self, peer, message, line)
 
-    async def receive(self, peer: str, kind: type[M]) -> M:
+    def receive(self, peer: str, kind: type[M]) -> Coroutine[Any, Any, M]:
         """The peer's next message in the current step, which must be of this type."""
-        step, actor = current_step.get(), self._actor
-        step.claim(("receive from", self._known(peer)))
-        line = source_line(step.line)
-        await actor.await_frame(Wait((peer,), step.id, kind_name(kind), line))
-        message: M = actor.open(self, peer, actor.take(step.id, peer, line), kind, step)
-        return message
+        line = source_line(current_step.get().line)
+        self._actor.unawaited[line] = "receive"
+        return self._actor.receive(self, peer, kind, line)
 
-    async def receive_any(self, peers: Iterable[str], kind: type[M]) -> tuple[str, M]:
+    def receive_any(
+        self, peers: Iterable[str], kind: type[M]
+    ) -> Coroutine[Any, Any, tuple[str, M]]:
         """The next message from any of the peers, and its sender. The choice is recorded."""
-        if isinstance(peers, str) or not (senders := tuple(peers)):
-            raise ProtocolError("receive_any needs a list of one or more peers")
-        step, actor = current_step.get(), self._actor
-        for peer in senders:
-            step.claim(("receive from", self._known(peer)))
-        line = source_line(step.line)
-        _, sender = await actor.await_frame(Wait(senders, step.id, kind_name(kind), line))
-        return sender, actor.open(self, sender, actor.take(step.id, sender, line), kind, step)
+        line = source_line(current_step.get().line)
+        self._actor.unawaited[line] = "receive_any"
+        return self._actor.receive_any(self, peers, kind, line)
 
     async def requests(self, kind: type[M]) -> AsyncIterator[tuple[str, M]]:
         """Serve the others until all have finished, in a role that `serves` or as a dealer.
@@ -82,7 +84,7 @@ class Party:
         made: Counter[tuple[str, str]] = Counter()
         while clients:
             line = source_line(home.line)
-            step_id, sender = await actor.await_frame(Wait(clients, None, kind_name(kind), line))
+            step_id, sender = await actor.choose(Wait(clients, None, kind_name(kind), line))
             frame = actor.take(step_id, sender, line)
             if frame.kind == Finished.__name__ and not frame.step:
                 clients.remove(sender)
@@ -203,8 +205,3 @@ class Party:
         """This party as a sub-protocol sees it. Use `Protocol.call`."""
         self._actor.journal.called(self.step_id, protocol, cast, value)
         return Party(self._actor, cast.roles, cast.params)
-
-    def _known(self, peer: str) -> str:
-        if not isinstance(peer, str) or peer not in self.roles:
-            raise ProtocolError(unknown("party", str(peer), self.roles))
-        return peer

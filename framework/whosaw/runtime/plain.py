@@ -2,7 +2,7 @@
 
 import dataclasses
 import numbers
-from collections.abc import Mapping, Set
+from collections.abc import Iterable, Mapping, Set
 from typing import Any
 
 import msgspec
@@ -15,8 +15,12 @@ def plain(value: Any) -> Any:
     """Numbers, text, lists and maps with text keys. Equal values give equal results."""
     if type(value) in _LEAVES:
         return value
-    if type(value) is dict and all(type(key) is str for key in value):
-        return {key: plain(item) for key, item in value.items()}
+    if type(value) in (list, tuple):
+        return list(value) if _all_leaves(value) else [plain(item) for item in value]
+    if type(value) is dict and set(map(type, value)) <= {str}:
+        return (
+            dict(value) if _all_leaves(value.values()) else {k: plain(v) for k, v in value.items()}
+        )
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist() if value.dtype.kind in "biufU" else plain(value.tolist())
     if isinstance(value, _LEAVES):
@@ -49,6 +53,10 @@ def plain(value: Any) -> Any:
 
 def to_json(value: Any) -> bytes:
     return msgspec.json.encode(plain(value))
+
+
+def _all_leaves(values: Iterable[Any]) -> bool:
+    return all(map(_LEAVES.__contains__, map(type, values)))
 
 
 def _set_order(item: Any) -> tuple[bool, Any]:

@@ -38,6 +38,8 @@ def waits(actors: Iterable[Actor], finished: set[str], parties: trio.Nursery) ->
                 step = task.context[current_step]
                 place = f"{in_step(step.id)} at {awaiting_line(task) or step.line}"
                 lines.append(f"{name} waits for another task {place}")
+        for line, method in actor.unawaited.items():
+            yield f"{name} calls me.{method} without `await`" + (f" at {line}" if line else "")
         yield from sorted(lines)[:_SHOWN]
         if len(lines) > _SHOWN:
             yield f"{name} has {len(lines) - _SHOWN} more waits"
@@ -57,7 +59,7 @@ def _waits_for_a_task(task: Task) -> bool:
         return False
     return any(
         frame.f_globals.get("__name__") in _TASK_TO_TASK
-        or frame.f_code.co_qualname in ("Actor.await_frame", "NurseryManager.__aexit__")
+        or frame.f_code.co_qualname in ("Actor.receive", "Actor.choose", "NurseryManager.__aexit__")
         or (frame.f_code.co_name == "sleep_forever" and caller.f_code.co_name != "sleep_until")
         for (caller, _), (frame, _) in pairwise(task.iter_await_frames())
     )

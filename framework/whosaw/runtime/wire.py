@@ -21,6 +21,7 @@ MAX_DEPTH = 200
 TOO_DEEP = f"it is nested more than {MAX_DEPTH} deep"
 
 _NATURAL, _NEGATIVE, _ARRAY, _PADDED_TEXT = 1, 2, 3, 4
+_AS_THEY_ARE = {str, bytes, float, bool, type(None)}
 _PADDING = b"\xff"  # which UTF-8 never uses
 _MAX_EXTENT = 1 << 34  # of an array's axes multiplied, an empty one counting as 1
 _ARRAY_HEAD = struct.Struct("<cIB")  # numpy's kind, bytes an element, axes
@@ -74,6 +75,9 @@ def pack(value: Any, *, compact: bool = False) -> Any:
     if isinstance(value, np.ndarray):
         return pack_array(value)
     if isinstance(value, list | tuple):
+        kinds = set(map(type, value))
+        if kinds <= _AS_THEY_ARE or (compact and kinds == {int} and max(map(abs, value)) < 1 << 63):
+            return list(value)
         return [pack(item, compact=compact) for item in value]
     if isinstance(value, Mapping):
         return {_key(key, compact): pack(item, compact=compact) for key, item in value.items()}

@@ -105,6 +105,8 @@ class Door:
         except (TurnedAway, Malformed) as error:
             self._office.note(f"turned away a caller with {link.peer}'s certificate: {error}")
             raise TurnedAway(str(error)) from None
+        if link.is_blocked(start):
+            self._office.give_up_blocked(link)
         try:
             await link.converse(line, start)
         except* Malformed as error:

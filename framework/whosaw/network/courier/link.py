@@ -23,6 +23,7 @@ from whosaw.network.spool import Marks, Spool
 
 _CHUNK = 1 << 18
 _STORE_SECONDS = 1.0
+_VAIN_CONNECTIONS = 3  # fewer may be a peer that was restarted before it had read anything
 
 
 class Bell:
@@ -68,6 +69,8 @@ class Link:
         self._scope, self._work, self._unsaved = trio.CancelScope(), Bell(), Bell()
         self._said: Status | None = None
         self._since_said, self._bytes_read, self._their_farewell = 0.0, 0, 0
+        self._stuck_at: int | None = None
+        self._vain, self._stuck_for = 0, 0.0
 
     @property
     def connected(self) -> bool:
@@ -100,6 +103,7 @@ class Link:
     def tick(self, seconds: float) -> None:
         """Count silence, beat, and give up a connection that seems dead so that another is made."""
         self.silence, self._since_said = self.silence + seconds, self._since_said + seconds
+        self._stuck_for += seconds
         if self._line is None:
             return
         if self._line.bytes_read != self._bytes_read:
@@ -130,6 +134,18 @@ class Link:
     def _commit(self, marks: Marks) -> None:
         self._inbox.commit(marks, durably=self._durably)
 
+    def is_blocked(self, start: int) -> bool:
+        """Told where each new connection starts: whether they have long carried greetings alone.
+
+        Greetings end a silence, so a path that drops large packets would be tried for ever.
+        """
+        owed = start < self._released or (self.marks.mine and not self.marks.confirmed)
+        if owed and start == self._stuck_at:
+            self._vain += 1
+        else:
+            self._stuck_at, self._vain, self._stuck_for = start if owed else None, 0, 0.0
+        return self._vain >= _VAIN_CONNECTIONS and self._stuck_for >= self.patience
+
     async def converse(self, line: Line[FromPeer], start: int) -> None:
         """Carry both streams over this line until it fails or a newer one takes over."""
         self._scope.cancel()
@@ -158,7 +174,8 @@ class Link:
                 elif sent < self._released:
                     chunk = self._outbox.read(sent, min(_CHUNK, self._released - sent))
                     await line.send(Data(sent, chunk))
-                    sent += len(chunk)
+                    if (sent := sent + len(chunk)) < self._released:
+                        await trio.lowlevel.checkpoint()
                 else:
                     await self._work.wait()
             await line.send(self._stop)

@@ -6,6 +6,7 @@ import time
 from functools import reduce
 from operator import xor
 from pathlib import Path
+from typing import Literal
 
 import psutil
 import trio
@@ -41,6 +42,7 @@ _SMALL_SYNC = 1 << 20  # bytes; more could keep the disk busy for longer than a 
 _CAUSES = {
     "failed": "{party} failed; its own machine shows why",
     "silent": "{peer} stopped, having heard nothing from {party} for too long",
+    "blocked": "{peer} stopped, since data for {party} does not get through",
     "differs": "{peer} stopped, since {party} does not run the same job",
     "malformed": "{peer} stopped, since {party} sent it malformed data",
     "deadlock": "deadlock: no party can go on",
@@ -67,6 +69,7 @@ class Office:
         self._idle: Idle | None = None
         self._goal: Leave | Finish | None = None
         self._ended: Ended | None = None
+        self._transcript = None if brief.transcript is None else Path(brief.transcript)
         self._synced = 0
 
     async def work(self) -> None:
@@ -192,13 +195,23 @@ class Office:
             return not link.marks.confirmed
         return not (link.member.offline or link.marks.theirs)
 
+    def give_up_blocked(self, link: Link) -> None:
+        if self._is_needed(link):
+            text = (
+                f"{_whereabouts(link)} greets, but no data has reached it for "
+                f"{link.patience:g} s; does the path drop large packets?"
+            )
+            self._stop_for(link.peer, text, "blocked")
+
     def _give_up(self, silent: list[Link]) -> None:
-        peer, names = silent[0].peer, " or ".join(map(_whereabouts, silent))
+        names = " or ".join(map(_whereabouts, silent))
         text = f"heard nothing for {self.brief.patience:g} s from {names}"
-        if isinstance(self._goal, Finish):
-            self.stop("stopped", text, peer)
-        else:
-            self.stop("stopped", text, peer, Stop("silent", peer))
+        self._stop_for(silent[0].peer, text, "silent")
+
+    def _stop_for(self, peer: str, text: str, reason: Literal["silent", "blocked"]) -> None:
+        """A party that has finished lets the others finish too."""
+        tell = None if isinstance(self._goal, Finish) else Stop(reason, peer)
+        self.stop("stopped", text, peer, tell)
 
     async def _take_orders(self) -> None:
         """One sync of the transcript covers every message that was posted meanwhile."""
@@ -210,8 +223,7 @@ class Office:
                 self._obey(order)
 
     async def _sync_transcript(self) -> None:
-        if self.brief.transcript is not None:
-            file = Path(self.brief.transcript)
+        if file := self._transcript:
             before, self._synced = self._synced, file.stat().st_size
             if self._synced - before < _SMALL_SYNC:
                 spool.sync(file)

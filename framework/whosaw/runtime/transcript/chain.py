@@ -51,7 +51,8 @@ class ChainWriter:
         """Begin a new file, or go on from a place in an old one and drop what follows it."""
         self._path = file
         self._descriptor: int | None = None
-        self._offset, self.head = 0, b""
+        self._failure: OSError | None = None
+        self.head = b""
         if after:
             self.rewind(after)
         else:
@@ -59,32 +60,41 @@ class ChainWriter:
 
     @property
     def end(self) -> Place:
-        return Place(self._offset, self.head)
+        return Place(self._path.stat().st_size, self.head)
 
     def rewind(self, place: Place) -> None:
         os.truncate(self._path, place.offset)
-        self._offset, self.head = place
+        self.head = place.head
 
     def append(self, record: Record) -> None:
-        if self._descriptor is None:
-            self._descriptor = os.open(self._path, _APPENDING)
-        wire.encode_into(record, data := bytearray())
-        digest = sha256(self.head)
-        digest.update(memoryview(data)[:-HASH_SIZE])
-        data[-HASH_SIZE:] = self.head = digest.digest()
-        self._offset += len(data)
-        while (written := os.write(self._descriptor, data)) < len(data):
-            del data[:written]
+        body = wire.encode(record)[:-HASH_SIZE]
+        self.head = head = sha256(self.head + body).digest()
+        self._write(body + head)
 
     def append_in_parts(self, record: Record) -> None:
-        """Append a record whose payload may be of any length."""
-        if len(record.payload) > PART_SIZE:
-            payload = memoryview(record.payload)
-            *leading, last = range(0, len(payload), PART_SIZE)
-            for start in leading:
-                self.append(Part(payload[start : start + PART_SIZE]))
-            record = msgspec.structs.replace(record, payload=payload[last:])
-        self.append(record)
+        """Append a record whose payload may be of any length, and is copied only once."""
+        payload = memoryview(record.payload)
+        *leading, last = range(0, len(payload) or 1, PART_SIZE)
+        parts = [Part(payload[start : start + PART_SIZE]) for start in leading]
+        data = bytearray()
+        for each in (*parts, msgspec.structs.replace(record, payload=payload[last:])):
+            wire.encode_into(each, data)
+            (digest := sha256(self.head)).update(memoryview(data)[:-HASH_SIZE])
+            data[-HASH_SIZE:] = self.head = digest.digest()
+            self._write(data)
+
+    def _write(self, data: bytes | bytearray) -> None:
+        if self._descriptor is None:
+            if self._failure:  # what followed a torn record would make it look changed
+                raise self._failure
+            self._descriptor = os.open(self._path, _APPENDING)
+        try:
+            while (written := os.write(self._descriptor, data)) < len(data):
+                data = data[written:]
+        except OSError as error:
+            self._failure = error
+            self.close()
+            raise
 
     def close(self) -> None:
         """Give up the file's descriptor. A later record opens it again."""
@@ -103,7 +113,7 @@ class ChainReader:
     def __init__(self, file: Path, header: type, body: Any, *, version: int) -> None:
         self.file, self._header, self._version = file, header, version
         self._decode = msgspec.msgpack.Decoder(body | Part).decode
-        self.record = self.offset = self._size = 0
+        self.record = self.offset = self._size = self._in_parts = 0
         self._head = b""
         self._parts: list[tuple[int, int]] = []
 
@@ -119,13 +129,18 @@ class ChainReader:
             record = self._parse(raw)
             if type(record) is Part:
                 self._parts.append((self.offset, len(raw)))
+                self._in_parts += len(record.payload)
                 continue
             if self._parts and getattr(record, "payload", None) is None:
                 raise self.damaged("the parts before it belong to no payload")
             yield record
-            self._parts.clear()
+            if self._parts:
+                self._parts, self._in_parts = [], 0
         if not self.record:
             raise self.damaged("the file is empty")
+
+    def payload_size(self, latest: Record) -> int:
+        return self._in_parts + len(latest.payload)
 
     def pieces(self, latest: Record) -> Iterable[bytes]:
         """The whole payload of the latest record, a part at a time."""

@@ -19,15 +19,21 @@ class Channels:
         self._heads: dict[str, dict[str, tuple[int, bytes]]] = defaultdict(dict)
         self._sizes: dict[str, int] = defaultdict(int)
 
-    def digest(self, peer: str, step: str, kind: str, pieces: Iterable[bytes]) -> bytes:
-        """The head that a channel would have after a message with this payload."""
-        digest = sha256(self._heads[peer].get(step, _EMPTY)[1] + kind.encode() + b"\0")
-        for piece in pieces:
+    def extend(
+        self, peer: str, step: str, kind: str, size: int, payload: Iterable[bytes]
+    ) -> tuple[int, bytes]:
+        """Count a message, whose payload comes in pieces. Its sequence number, and its digest."""
+        heads = self._heads[peer]
+        seq, head = heads.get(step, _EMPTY)
+        digest = sha256(head + kind.encode() + b"\0")
+        for piece in payload:
             digest.update(piece)
-        return digest.digest()
+        heads[step] = seq + 1, (head := digest.digest())
+        self._sizes[peer] += size
+        return seq, head
 
-    def extend(self, peer: str, step: str, size: int, digest: bytes) -> int:
-        """Count a message. Returns its sequence number."""
+    def assume(self, peer: str, step: str, size: int, digest: bytes) -> int:
+        """Count a message whose digest is taken on trust. Returns its sequence number."""
         heads = self._heads[peer]
         seq = heads.get(step, _EMPTY)[0]
         heads[step] = seq + 1, digest

@@ -33,10 +33,10 @@ class Transcript:
         for event in islice(chain, 1, None):
             if ended:
                 raise chain.damaged("a record follows the end record")
-            if type(event) is Sent:
-                _follow(chain, sent, event)
-            elif type(event) is Received:
-                _follow(chain, received, event, _digest(chain, received, event, keep=payloads))
+            if type(event) is Sent or type(event) is Received:
+                channels = sent if type(event) is Sent else received
+                if _follow(chain, channels, event, keep=payloads) != (event.seq, event.digest):
+                    raise chain.damaged("it does not continue its channel's chain")
             elif type(event) is End:
                 ended = True
                 if (event.sent, event.received) != (sent.links(), received.links()):
@@ -59,22 +59,17 @@ class Transcript:
         return ChainReader(self.file, Header, Event, version=VERSION)
 
 
-def _digest(chain: ChainReader, channels: Channels, event: Received, *, keep: bool) -> bytes | None:
-    """What the event's digest should be, if it has a payload. That is made whole, or dropped."""
-    if event.payload is None:
-        return None
-    whole = chain.payload(event) if keep else None
-    pieces = chain.pieces(event) if whole is None else (whole,)
-    event.payload = whole
-    return channels.digest(event.peer, event.step, event.type, pieces)
-
-
 def _follow(
-    chain: ChainReader, channels: Channels, event: Sent | Received, digest: bytes | None = None
-) -> None:
-    seq = channels.extend(event.peer, event.step, event.size, event.digest)
-    if seq != event.seq or digest not in (None, event.digest):
-        raise chain.damaged("it does not continue its channel's chain")
+    chain: ChainReader, channels: Channels, event: Sent | Received, *, keep: bool
+) -> tuple[int, bytes]:
+    """The sequence number and digest that the event should have. Its payload ends whole or gone."""
+    if isinstance(event, Sent) or event.payload is None:
+        return channels.assume(event.peer, event.step, event.size, event.digest), event.digest
+    if chain.payload_size(event) != event.size:
+        raise chain.damaged("its payload is not of the size that it states")
+    whole = chain.payload(event) if keep else None
+    pieces, event.payload = chain.pieces(event) if whole is None else (whole,), whole
+    return channels.extend(event.peer, event.step, event.type, event.size, pieces)
 
 
 def transcript_files(target: Path) -> list[Path]:

@@ -1,14 +1,16 @@
 """Runs one party again, alone, against its own transcript."""
 
-from collections import defaultdict, deque
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
+
+from trio.lowlevel import checkpoint
 
 from whosaw.runtime.actor import Actor, Progress, Seeds, no_progress
 from whosaw.runtime.engine import play
 from whosaw.runtime.errors import BadInput, RunFailed, VerificationFailed
 from whosaw.runtime.loading import fingerprint
+from whosaw.runtime.loops import blocking
 from whosaw.runtime.mailbox import Frame, Wait
 from whosaw.runtime.params import parse_params
 from whosaw.runtime.plain import plain
@@ -22,7 +24,10 @@ from whosaw.runtime.transcript.secret import Secret
 from whosaw.runtime.transcript.verify import describe_end
 from whosaw.runtime.transcript.writer import output_digest
 from whosaw.runtime.transport import Transport
+from whosaw.runtime.workers import cores, spread
 from whosaw.runtime.world import World
+
+NOT_REPEATABLE = "does the protocol use a clock, or randomness other than me.random?"
 
 
 @dataclass(frozen=True)
@@ -44,44 +49,61 @@ class Playback(Transport):
         super().__init__()
         self.end: End | None = None
         self._party, self._events = party, events
-        self._recorded: dict[tuple[str, str], deque[Sent]] = defaultdict(deque)
+        self._recorded: dict[tuple[str, str, int], Sent] = {}
+        """What was sent and has yet to be made again, by peer, step and sequence number."""
         self._sent = Channels()
 
     async def send(self, peer: str, frame: Frame) -> None:
+        self.recorded_as(peer, frame)
+
+    def recorded_as(self, peer: str, frame: Frame) -> Sent:
+        """The record of a message that was made again, if it came out the same."""
+        size = len(frame.payload)
+        seq, digest = self._sent.extend(peer, frame.step, frame.kind, size, (frame.payload,))
+        key = peer, frame.step, seq
+        while key not in self._recorded and self.advance():
+            pass
+        event = self._recorded.pop(key, None)
+        if event and event.digest == digest:
+            return event
         what = f"{frame.kind} to {peer} {in_step(frame.step)}"
-        while not self._recorded[peer, frame.step]:
-            if not self.advance():
-                raise self._missing(what)
-        event = self._recorded[peer, frame.step].popleft()
-        digest = self._sent.digest(peer, frame.step, frame.kind, (frame.payload,))
-        self._sent.extend(peer, frame.step, event.size, digest)
-        if digest != event.digest:
-            raise VerificationFailed(
-                f"message {event.seq}, {what}, is not the one recorded; "
-                "does the protocol use a clock, or randomness other than me.random?"
-            )
+        if not event:
+            raise self._missing(what)
+        raise VerificationFailed(
+            f"message {event.seq}, {what}, is not the one recorded; {NOT_REPEATABLE}"
+        )
 
     async def wait(self, wait: Wait) -> None:
-        if not self.advance():
-            raise self._missing(f"{wait.kind} from {' or '.join(wait.peers)}")
+        if not (event := self.advance()):
+            await self.exhausted(wait)
+        elif not (isinstance(event, Received) and wait.step in (None, event.step)):
+            await checkpoint()  # it is another task's, and must not pile up while this one reads on
 
-    def advance(self) -> bool:
+    async def exhausted(self, wait: Wait) -> None:
+        """Deal with a wait that outlasts the transcript."""
+        raise self._missing(f"{wait.kind} from {' or '.join(wait.peers)}")
+
+    def advance(self) -> Event | None:
         """Read one more event, if there is one."""
         event = next(self._events, None)
         if isinstance(event, Received):
-            self.mailbox.deliver(event.peer, Frame(event.step, event.type, event.payload or b"", event.round))
+            frame = Frame(event.step, event.type, event.payload or b"", event.round)
+            self.mailbox.deliver(event.peer, frame)
         elif isinstance(event, Sent):
-            self._recorded[event.peer, event.step].append(event)
+            self._recorded[event.peer, event.step, event.seq] = event
         elif isinstance(event, End):
             self.end = event
-        return event is not None
+        return event
+
+    def skip_to_end(self) -> None:
+        while self.advance():
+            pass
 
     def finish(self, output: Any) -> None:
         """Check that the transcript holds nothing more, and that it ends in this output."""
-        while self.advance():
-            pass
+        self.skip_to_end()
         assert self.end is not None
-        if self.mailbox.unread() or any(self._recorded.values()):
+        if self.mailbox.unread() or self._recorded:
             raise VerificationFailed(f"the replay of {self._party} ends before its transcript does")
         if self.end.outcome != "finished":
             raise VerificationFailed(f"the replay ends, but {describe_end(self._party, self.end)}")
@@ -132,3 +154,21 @@ async def replay_party(
         raise VerificationFailed(f"replaying {file}: {error}") from error
     playback.finish(output)
     return Replayed(party, output, actor.messages_sent)
+
+
+def replay_apart(
+    protocol: Protocol, transcripts: Sequence[Transcript], progress: Progress
+) -> list[Replayed]:
+    """Replay the parties on all cores. Outputs come as plain data, since they cross processes."""
+
+    def alone(index: int) -> Replayed:
+        transcript = Transcript(transcripts[index].file)  # its channels end with this call
+        replayed = blocking(lambda: replay_party(protocol, transcript, progress=progress))
+        return replace(replayed, output=plain(replayed.output))
+
+    done = {}
+    with progress("", "parties", len(transcripts)) as advance:
+        for index, replayed in spread(alone, range(len(transcripts)), cores()):
+            done[index] = replayed
+            advance(1)
+    return [done[index] for index in sorted(done)]

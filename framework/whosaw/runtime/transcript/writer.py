@@ -22,7 +22,9 @@ from whosaw.runtime.transcript.records import End, Header, Key, Received, Sent
 from whosaw.runtime.transcript.secret import SecretWriter
 
 InFlight = dict[tuple[str, str, str, int], bytes]
-"""The digest of each unread message, by its sender, receiver, step and sequence number."""
+"""The digest of each long unread message, by its sender, receiver, step and sequence number."""
+
+_LONG = 4096  # bytes; below this, hashing or copying a payload again is quicker than avoiding it
 
 
 def output_digest(plain_output: Any) -> bytes:
@@ -74,28 +76,31 @@ class Recorder(Journal):
 
     def sent(self, peer: str, frame: Frame) -> None:
         step, size = frame.step, len(frame.payload)
-        digest = self._sent.digest(peer, step, frame.kind, (frame.payload,))
-        seq = self._sent.extend(peer, step, size, digest)
-        if self._in_flight is not None:
+        seq, digest = self._sent.extend(peer, step, frame.kind, size, (frame.payload,))
+        if size > _LONG and self._in_flight is not None:
             self._in_flight[self._party, peer, step, seq] = digest
         self.latest = Sent(step, peer, seq, frame.kind, size, frame.round, frame.line, digest)
         self._transcript.append(self.latest)
 
     def received(self, peer: str, frame: Frame, line: str) -> None:
         step, size = frame.step, len(frame.payload)
-        if self._in_flight is None:
-            digest = self._received.digest(peer, step, frame.kind, (frame.payload,))
+        if size > _LONG and self._in_flight is not None:
+            digest = self._in_flight.pop(
+                (peer, self._party, step, self._received.count(peer, step))
+            )
+            seq = self._received.assume(peer, step, size, digest)
         else:
-            digest = self._in_flight.pop((peer, self._party, step, self._received.count(peer, step)))
-        seq = self._received.extend(peer, step, size, digest)
+            seq, digest = self._received.extend(peer, step, frame.kind, size, (frame.payload,))
         event = Received(step, peer, seq, frame.kind, size, frame.round, line, digest)
         if self.digests_only:
             with suppress(ValueError):  # the party is about to refuse it, and say why
                 event.fields = tally(wire.view(frame.payload))
-            self._transcript.append(event)
         else:
             event.payload = frame.payload
+        if size > _LONG and event.payload:
             self._transcript.append_in_parts(event)
+        else:
+            self._transcript.append(event)
 
     def made_key(self, step: str, public_id: str, material: Any) -> None:
         self._secret.key(public_id, material)

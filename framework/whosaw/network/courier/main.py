@@ -1,7 +1,6 @@
-"""Started by a party, with a socket for standard input. It lives until that socket closes."""
+"""Started by a party. It lives until its socket to that party closes."""
 
 import os
-import signal
 import socket
 
 import trio
@@ -11,16 +10,14 @@ from whosaw.network.line import Line
 from whosaw.network.signals import Brief, FromParty
 
 
-async def _main() -> None:
-    desk: Line[FromParty] = Line(socket.socket(fileno=0), FromParty)
+def serve(party: socket.socket) -> None:
+    trio.run(_work, Line(party, FromParty))
+
+
+async def _work(desk: Line[FromParty]) -> None:
     try:
         brief = await desk.receive()
         assert isinstance(brief, Brief)
         await Office(brief, desk).work()
     except* ConnectionError:
         os._exit(0)  # the party is gone, and its successor waits for the folder
-
-
-if __name__ == "__main__":
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the party's to handle
-    trio.run(_main)
