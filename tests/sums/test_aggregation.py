@@ -6,6 +6,8 @@ from hypothesis import strategies as st
 import whosaw
 from whosaw import Integers, Protocol, RunFailed
 from whosaw.primitives import Masked, aggregate, mask_pairwise
+from whosaw.primitives.aggregation import CROWD
+from whosaw.testing import simulate
 
 
 def run(behaviour, inputs):
@@ -79,3 +81,29 @@ def test_misuse_stops_the_run(inputs, options, cause):
 def test_what_arrives_is_checked(limbs, bits):
     with pytest.raises(ValueError, match="masked values"):
         Masked.from_wire({"limbs": limbs, "bits": bits}, None)
+
+
+def crowd(values, **options):
+    async def site(me, own):
+        return await mask_pairwise(me, me.parties(), own, bound=2**70)
+
+    protocol = Protocol("crowd")
+    protocol.role("site", holds=Integers(-9, 9, shape=...), many=True)(site)
+    return list(simulate(protocol, values, **options).outputs.values())
+
+
+@pytest.mark.parametrize("shape", [(), (0,), (2, 3)])
+def test_the_stand_in_for_a_crowd_masks_as_the_seeds_do(shape):
+    values = [np.full(shape, number - 3) for number in range(CROWD + 1)]
+    ideal, real = crowd(values, real=False), crowd(values)
+    for parts in ideal, real:
+        assert np.array_equal(sum(parts).open(), sum(values))
+        assert np.all(abs(np.asarray(sum(parts[1:]).open())) > 2**40)
+    assert [(part.shape, part.bits) for part in ideal] == [(x.shape, x.bits) for x in real]
+    assert not ideal[0].limbs.size or not np.array_equal(ideal[0].limbs, real[0].limbs)
+
+
+@pytest.mark.parametrize("real", [False, True])
+def test_a_crowd_must_agree_on_the_shape(real):
+    with pytest.raises(RunFailed, match=r"site1 has shape \(1,\) and site9 has \(2,\)"):
+        crowd([[1]] * CROWD + [[1, 2]], real=real)

@@ -1,5 +1,5 @@
-from .aggregation import Masked as Masked
 from .aggregation import aggregate as aggregate
+from .aggregation import aggregation_cost as aggregation_cost
 from .aggregation import mask_pairwise as mask_pairwise
 from .chunks import runs as runs
 from .encrypted import AssistTraffic as AssistTraffic
@@ -8,6 +8,7 @@ from .encrypted import assist as assist
 from .encrypted import from_shared as from_shared
 from .encrypted import receive_opened as receive_opened
 from .encrypted import to_shared as to_shared
+from .masked import Masked as Masked
 from .ot import ObliviousTransfer as ObliviousTransfer
 from .ot import oblivious_transfer as oblivious_transfer
 from .paillier import Encrypted as Encrypted
@@ -37,6 +38,7 @@ from .shared import Shared as Shared
 from .shared import Traffic as Traffic
 from .shared import combine as combine
 from .shared import count_together as count_together
+from .shared import counting_traffic as counting_traffic
 from .shared import pair as pair
 from .shared import plain as plain
 from .shared import receive_output as receive_output

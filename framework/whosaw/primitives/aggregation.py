@@ -7,97 +7,31 @@ the parties, learns only the sum over the parties outside the coalition.
 Seeds travel over the parties' private channels, and nobody may drop out.
 """
 
-import math
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, Self
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from whosaw.primitives.masked import Masked, limbs_for
+from whosaw.runtime.cost import Cost
 from whosaw.runtime.errors import PeerError, ProtocolError
 from whosaw.runtime.messages import Message
 from whosaw.runtime.party import Party
 from whosaw.runtime.randomness import Random
-from whosaw.runtime.wiretypes import Contents, Modular, WireType
+from whosaw.runtime.wiretypes import Modular
+from whosaw.runtime.world import WIRETAP
 
-_LIMB = 32
-_FULL = (1 << _LIMB) - 1
+CROWD = 8
+"""Among more parties than this, an audit's replays take their masks from a stand-in."""
+
 _SEED = 32
-_CHUNK = 1 << 16  # limbs of mask made at a time, so that they are added while in the cache
+_SEED_MESSAGE, _HEADER = 62, 54  # bytes
+_CHANNEL = 800  # bytes of memory for each peer
 
-Limbs = NDArray[np.uint32]
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Masked(WireType, name="masked"):
-    """Integers modulo 2^bits. Add those of all the parties, then `open` the sum.
-
-    `limbs[k]` holds bits 32k to 32k + 31. Limbs are one number, with carries: were each summed
-    by itself, their totals would say more than the total does.
-    """
-
-    limbs: Limbs
-    bits: int
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self.limbs.shape[1:]
-
-    def __add__(self, other: "Masked") -> "Masked":
-        if (other.shape, other.bits) != (self.shape, self.bits):
-            raise ValueError(f"cannot add {other} to {self}")
-        return _carried(self.limbs.astype(np.int64) + other.limbs, self.bits)
-
-    def __radd__(self, zero: int) -> "Masked":
-        return self if zero == 0 else NotImplemented
-
-    def __repr__(self) -> str:
-        return f"masked values of shape {self.shape} and {self.bits} bits"
-
-    def split(self, random: Random) -> tuple["Masked", "Masked"]:
-        """Two additive shares, each uniform by itself."""
-        first = _carried(random.words(self.limbs.shape, np.uint32).astype(np.int64), self.bits)
-        return first, _carried(self.limbs.astype(np.int64) - first.limbs, self.bits)
-
-    def residues(self) -> NDArray[Any]:
-        """The values from 0 to 2^bits - 1: uint64, or Python integers where those are wider."""
-        kind = np.uint64 if self.bits <= 64 else object
-        rows = self.limbs.reshape(len(self.limbs), -1).astype(kind)
-        joined = sum((row << _LIMB * place for place, row in enumerate(rows[1:], 1)), rows[0])
-        return np.asarray(joined).reshape(self.shape)
-
-    def open(self) -> Any:
-        """The signed values: an int, or an array that is int64 if they all fit."""
-        rows = self.limbs.reshape(len(self.limbs), -1)
-        spare = -self.bits % _LIMB
-        values = ((rows[-1] << spare).view(np.int32) >> spare).astype(np.int64)
-        for row in rows[-2::-1]:
-            if values.dtype != object and values.size and _magnitude(values) >> _LIMB - 1:
-                values = values.astype(object)
-            values = values << _LIMB | row.astype(values.dtype)
-        return values.reshape(self.shape) if self.shape else int(values[0])
-
-    def to_wire(self) -> dict[str, Any]:
-        return {"limbs": self.limbs, "bits": self.bits}
-
-    @classmethod
-    def from_wire(cls, fields: dict[str, Any], me: Party) -> Self:
-        limbs, bits = fields["limbs"], fields["bits"]
-        if type(bits) is not int or bits < 1 or limbs.dtype != np.uint32:
-            raise ValueError("masked values need a width, and limbs of 32 bits")
-        if len(limbs) != -(-bits // _LIMB) or int(limbs[-1].max(initial=0)) > _top(bits):
-            raise ValueError(f"masked values do not fit their {bits} bits")
-        return cls(limbs, bits)
-
-    @classmethod
-    def contents(cls, fields: dict[str, Any]) -> Contents:
-        return Contents(math.prod(fields["limbs"].shape[1:]))
-
-    @classmethod
-    def view(cls, fields: dict[str, Any], keys: Mapping[str, Any]) -> Any:
-        masked = cls(fields["limbs"], fields["bits"])
-        return {"values": Modular(masked.residues(), 1 << masked.bits), "bits": masked.bits}
+Form = tuple[tuple[int, ...], int]
+"""A shape, and the bits of the ring."""
 
 
 class MaskSeed(Message):
@@ -121,31 +55,62 @@ async def mask_pairwise(
 
     The ring is the least that holds every possible sum, or has `bits` bits.
     """
-    least = (bound * len(parties)).bit_length() + 1
+    least = _least_bits(bound, len(parties))
     if bits is not None and bits < least:
         raise ProtocolError(f"the sum of {len(parties)} such values needs {least} bits, not {bits}")
     if me.name not in parties or len(set(parties)) < len(parties):
         raise ProtocolError(f"{me.name} must be among the parties that mask, and each only once")
     array, width = _integers(values, bound), bits or least
-    at, shape = parties.index(me.name), list(array.shape)
     with me.step("masks"):
-        seeds: dict[str, tuple[bytes, np.ufunc]] = {}
-        for peer in parties[at + 1 :]:
-            seeds[peer] = (seed := me.random.bytes(_SEED)), np.add
-            await me.send(peer, MaskSeed(seed, shape, width))
-        for peer in parties[:at]:
-            offer = await me.receive(peer, MaskSeed)
-            if offer.shape != shape:
-                shapes = f"{peer} has shape {tuple(offer.shape)} and {me.name} has {array.shape}"
-                raise PeerError(f"summands must have one shape, but {shapes}")
-            if offer.bits != width or len(offer.seed) != _SEED:
-                raise PeerError(f"{peer} masks with another bound, or sent a malformed seed")
-            seeds[peer] = offer.seed, np.subtract
+        if len(parties) > CROWD and me.stand_ins is not None and me.stand_ins.covers("masks"):
+            ideal, sizes = partial(_shares_of_zero, width), [width, *array.shape]
+            mask = await me.stand_ins.compute(
+                me, "masks", parties, [array, width], ideal, broken_by=[[WIRETAP]], sizes=sizes
+            )
+            return Masked.of(array, width) + Masked.of(mask.values, width)
+        seeds = await _seeds(me, parties, array.shape, width)
         if me.stand_ins is not None:  # an audit cannot expand a seed, so it is shown the masks
             for peer, (seed, _) in seeds.items():
-                mask = _masked(np.zeros_like(array), width, [(seed, np.add)])
+                mask = Masked.of(np.zeros_like(array), width, [(Random(seed), np.add)])
                 me.note(f"mask with {peer}", Modular(mask.residues(), 1 << width))
-        return await me.compute(_masked, array, width, seeds.values())
+        masks = [(Random(seed), combine) for seed, combine in seeds.values()]
+        return await me.compute(Masked.of, array, width, masks)
+
+
+async def _seeds(
+    me: Party, parties: Sequence[str], shape: tuple[int, ...], bits: int
+) -> dict[str, tuple[bytes, np.ufunc]]:
+    """Each peer's seed, and what this party does with its expansion."""
+    at, seeds = parties.index(me.name), dict[str, tuple[bytes, np.ufunc]]()
+    for peer in parties[at + 1 :]:
+        seeds[peer] = (seed := me.random.bytes(_SEED)), np.add
+        await me.send(peer, MaskSeed(seed, list(shape), bits))
+    for peer in parties[:at]:
+        offer = await me.receive(peer, MaskSeed)
+        _agree(peer, (tuple(offer.shape), offer.bits), me.name, (shape, bits))
+        if len(offer.seed) != _SEED:
+            raise PeerError(f"{peer} sent a malformed seed")
+        seeds[peer] = offer.seed, np.subtract
+    return seeds
+
+
+def _agree(first: str, form: Form, second: str, other: Form) -> None:
+    if form[0] != other[0]:
+        shapes = f"{first} has shape {form[0]} and {second} has {other[0]}"
+        raise PeerError(f"summands must have one shape, but {shapes}")
+    if form[1] != other[1]:
+        raise PeerError(f"{first} masks with another bound than {second}")
+
+
+def _shares_of_zero(bits: int, given: Mapping[str, Any], hidden: Random) -> dict[str, Modular]:
+    """What each party's pairwise masks add up to, for work that grows only as the parties do."""
+    (first, (like, width)), *others = given.items()
+    rest, masks = Masked.of(np.zeros_like(like), bits), {}
+    for name, (array, its_width) in others:
+        _agree(first, (like.shape, width), name, (array.shape, its_width))
+        masks[name], rest = rest.split(hidden)
+    masks[first] = rest
+    return {name: Modular(mask.residues(), 1 << bits) for name, mask in masks.items()}
 
 
 async def aggregate(
@@ -172,6 +137,17 @@ async def aggregate(
         return total.open()
 
 
+def aggregation_cost(parties: int, place: int, values: int, *, bound: int) -> Cost:
+    """Of `aggregate` with every party a receiver, for the party at this place among them."""
+    array = 4 * limbs_for(_least_bits(bound, parties)) * values
+    received = place * _SEED_MESSAGE + (array + _HEADER) * (1 if place else parties - 1)
+    return Cost(memory=2 * array + 8 * values + parties * _CHANNEL, received=received)
+
+
+def _least_bits(bound: int, parties: int) -> int:
+    return (bound * parties).bit_length() + 1
+
+
 def _integers(values: Any, bound: int) -> NDArray[Any]:
     array = values if isinstance(values, np.ndarray) else np.array(values, object)
     if array.dtype == object and all(hasattr(value, "__index__") for value in array.flat):
@@ -181,34 +157,3 @@ def _integers(values: Any, bound: int) -> NDArray[Any]:
     if array.size and not -bound <= int(array.min()) <= int(array.max()) <= bound:
         raise ProtocolError(f"a value to be masked is beyond its public bound, {bound}")
     return array if array.dtype in (object, np.uint64) else array.astype(np.int64, copy=False)
-
-
-def _masked(array: NDArray[Any], bits: int, seeds: Iterable[tuple[bytes, np.ufunc]]) -> Masked:
-    streams = [(Random(seed), combine) for seed, combine in seeds]
-    count, flat = -(-bits // _LIMB), array.reshape(-1)
-    limbs, step = np.empty((count, flat.size), np.uint32), max(1, _CHUNK // count)
-    for start in range(0, flat.size, step):
-        rest = flat[start : start + step]
-        wide = np.empty((count, rest.size), np.int64)  # room for the carries of 2^30 masks
-        for row in wide:
-            row[:], rest = rest & _FULL, rest >> _LIMB
-        for stream, combine in streams:
-            combine(wide, stream.words(wide.shape, np.uint32), out=wide)
-        limbs[:, start : start + step] = _carried(wide, bits).limbs
-    return Masked(limbs.reshape(count, *array.shape), bits)
-
-
-def _carried(wide: NDArray[np.int64], bits: int) -> Masked:
-    for place in range(1, len(wide)):
-        wide[place] += wide[place - 1] >> _LIMB
-    wide[-1] &= _top(bits)
-    return Masked(wide.astype(np.uint32), bits)
-
-
-def _top(bits: int) -> int:
-    return _FULL >> -bits % _LIMB
-
-
-def _magnitude(values: NDArray[np.int64]) -> int:
-    """Below 2^k exactly if all the values fit k + 1 signed bits."""
-    return max(int(values.max()), ~int(values.min()))

@@ -5,12 +5,17 @@ from collections.abc import Iterator
 from whosaw.runtime.party import Party
 
 
+def spans(count: int, size: int) -> list[slice]:
+    """Cut `count` values into slices of `size`, of which the last may be shorter."""
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
 def runs(me: Party, label: str, count: int, size: int) -> Iterator[slice]:
-    """Cut `count` values into runs of `size`, showing progress if there are several."""
+    """Go through `spans(count, size)`, showing progress if there are several."""
     if count <= size:
-        yield from [slice(0, count)] * bool(count)
+        yield from spans(count, max(1, size))
         return
     with me.progress(label, count) as advance:
-        for start in range(0, count, size):
-            yield slice(start, min(start + size, count))
-            advance(min(size, count - start))
+        for span in spans(count, size):
+            yield span
+            advance(span.stop - span.start)

@@ -5,8 +5,8 @@ from typing import Annotated, Any
 import numpy as np
 from msgspec import Meta
 
-from whosaw import Integers, Params, Party, Protocol, World
-from whosaw.primitives import aggregate
+from whosaw import Cost, Integers, Params, Party, Protocol, World
+from whosaw.primitives import aggregate, aggregation_cost
 
 
 class SumParams(Params):
@@ -34,10 +34,20 @@ async def holder(me: Party, values: Any) -> Any:
 
 @secure_sum.ideal
 def everyone_learns_the_total(world: World) -> dict[str, Any]:
-    total = sum(np.asarray(values).astype(object) for values in world.inputs.values())
+    arrays = [np.asarray(values) for values in world.inputs.values()]
+    reach = sum(max(-int(x.min(initial=0)), int(x.max(initial=0))) for x in arrays)
+    total = sum(x.astype(np.int64 if x.ndim and reach < 2**63 else object) for x in arrays)
     if isinstance(total, np.ndarray) and np.all((total >= -(2**63)) & (total < 2**63)):
-        total = total.astype(np.int64)
+        total = total.astype(np.int64, copy=False)
     return dict.fromkeys(world.parties("holder"), total)
+
+
+@secure_sum.costs
+def costs(world: World, party: str) -> Cost:
+    if party not in world.inputs:
+        return Cost()
+    names, values = list(world.roles), np.size(world.inputs[party])
+    return aggregation_cost(len(names), names.index(party), values, bound=world.params.bound)
 
 
 @secure_sum.worlds
