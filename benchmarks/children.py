@@ -29,7 +29,8 @@ class Child(NamedTuple):
 
 
 def measure(*command: object, statuses: tuple[int, ...] = (0,)) -> Child:
-    environment = {"OPENBLAS_NUM_THREADS": "1", **os.environ}
+    path = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), str(HERE)]))
+    environment = {**os.environ, "PYTHONPATH": path}
     with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as errors:
         started = time.perf_counter()
         child = subprocess.Popen(
