@@ -6,7 +6,7 @@ import pytest
 import whosaw
 from association.tools import EXAMPLE_PARAMS
 from whosaw import World
-from whosaw_protocols.association import association_rules
+from whosaw_protocols.association import _prices, association_rules
 from whosaw_protocols.association._shape import search_shape
 
 ROLES = {"ann": "owner", "bob": "owner", "c1": "cloud", "c2": "cloud"}
@@ -33,6 +33,11 @@ def test_the_two_clouds_together_are_reported():
 )
 def test_pruning_shows_the_shape_and_no_more(accept, expected):
     assert verdict("c1", prune=True, accept=accept) == expected
+
+
+def test_shares_of_an_owners_pairs_show_nothing(monkeypatch):
+    monkeypatch.setattr(_prices, "_BASKETS_AN_ITEM", 0)
+    assert verdict("c2", prune=True, accept=["search-shape"]) == "nothing-found"
 
 
 def test_the_audit_would_find_a_search_that_is_not_relabelled(monkeypatch):

@@ -86,11 +86,16 @@ def test_real_messages_show_nothing():
 
 
 def test_the_audit_would_find_corrections_without_pads(monkeypatch):
-    def no_pads(self, keys, count):
-        return np.zeros((len(keys), 2 * count), np.uint64)
-
-    monkeypatch.setattr(counting.Permutation, "stretch", no_pads)
+    pads = counting._pads
+    monkeypatch.setattr(counting, "_pads", lambda *given: pads(*given) * 0)
     assert audit_of(one_pair, ALONE, real=["shared"], observers=["bob"]).verdict == "leak"
+
+
+@pytest.mark.parametrize("nodes", [1, 16, 17, 40])
+def test_no_two_nodes_have_the_same_pad(nodes):
+    keys = counting.Keys(*np.random.default_rng(0).integers(2**64, size=(3, 2, 50, 2), dtype="u8"))
+    pads = counting._pads(keys, np.tile([0, 1], nodes), counting.Permutation(bytes(16)))
+    assert len({row.tobytes() for row in pads.reshape(-1, 50)}) == 4 * nodes
 
 
 def test_the_stand_in_shows_the_dealer_how_the_sets_branch():

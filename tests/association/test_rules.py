@@ -21,7 +21,7 @@ from association.tools import (
     mlxtend_frames,
 )
 from whosaw.testing import assert_matches_ideal, assert_order_independent
-from whosaw_protocols.association import _uploads, association_rules
+from whosaw_protocols.association import _bits, _deployable, _prices, association_rules
 from whosaw_protocols.association._thresholds import next_fraction
 
 either_search = pytest.mark.parametrize("prune", [False, True])
@@ -126,10 +126,31 @@ def test_no_frequent_item_at_all(prune, hands):
 
 
 def test_an_upload_in_many_parts(monkeypatch):
-    monkeypatch.setattr(_uploads, "_PART", 12)
+    monkeypatch.setattr(_bits, "_PART", 12)
     baskets = generated(2, 70)
     output = mine([baskets[:33], [], baskets[33:]], 0.2, 0.5, items="hgfedcbaz", prune=True)
     assert as_sets(output) == exact(baskets, 0.2, 0.5)
+
+
+@pytest.mark.parametrize("options", [{"prune": True}, {"max_length": 2}])
+@pytest.mark.parametrize("sizes", [(70, 90), (70, 9, 0)])
+def test_owners_with_many_baskets_count_their_own_pairs(monkeypatch, options, sizes):
+    monkeypatch.setattr(_prices, "_BASKETS_AN_ITEM", 5)
+    monkeypatch.setattr(_bits, "_WORDS_AT_ONCE", 1)
+    hands = [generated(size, size) for size in sizes]
+    output = mine(hands, 0.1, 0.5, items="hgfedcbaz", counts=True, **options)
+    pooled = [basket for hand in hands for basket in hand]
+    assert as_sets(output) == exact(pooled, 0.1, 0.5, options.get("max_length"))
+
+
+def test_counting_ahead_saves_traffic_and_changes_no_result(monkeypatch):
+    hands = [np.random.default_rng(0).random((2000, 8)) < 0.4]
+    params = {"items": list(range(8)), "min_support": 0.05, "min_confidence": 1, "prune": True}
+    ahead = whosaw.run(association_rules, hands, params=params)
+    monkeypatch.setattr(_deployable, "counted_ahead", lambda *_: [])
+    stepwise = whosaw.run(association_rules, hands, params=params)
+    assert ahead.outputs == stepwise.outputs == ahead.ideal
+    assert ahead.bytes < 0.7 * stepwise.bytes
 
 
 def test_baskets_from_data_frames():
@@ -171,8 +192,8 @@ def test_owners_send_everything_before_they_hear_anything(prune, tmp_path):
         ({"thresholds_from": "ann"}, {}, "not both"),
         ({"items": list(range(169))}, {}, "max_length = 3.*prune = true"),
         ({"items": list(range(10**5)), "max_length": 2}, {}, "max_length = 1.*prune = true"),
-        ({"max_gigabytes": 7.85e-5}, {}, "with 40 baskets.*max_length = 3"),
-        ({"max_gigabytes": 1e-6, "prune": True}, {}, "length 2.*raise min_support"),
+        ({"max_gigabytes": 3e-6, "prune": True}, {}, "length 2.*raise min_support"),
+        ({"max_gigabytes": 1e-6, "prune": True}, {}, "with 40 baskets, the uploads of 4 items"),
         ("ann", {}, "ann decides, so needs holds.min_support"),
         ("eve", {}, "must name an owner"),
         ("ann", {"min_support": 0.5}, "min_confidence must be given"),

@@ -3,6 +3,8 @@
 from fractions import Fraction
 from itertools import combinations
 
+import msgpack
+
 EXAMPLE = [["i4"], ["i1", "i3"], ["i1", "i3"], ["i1", "i2", "i3", "i4"]]
 EXAMPLE_PARAMS = {"items": ["i1", "i2", "i3", "i4"], "min_support": 0.5, "min_confidence": 1}
 EXAMPLE_RESULT = {
@@ -53,3 +55,8 @@ def by_mlxtend(baskets, support, confidence, max_length=None):
     """Items come back as text."""
     itemsets, rules = mlxtend_frames(baskets, support, confidence, max_length)
     return set(itemsets.itemsets), set(zip(rules.antecedents, rules.consequents, strict=True))
+
+
+def received_by(run, party):
+    with (run.folder / f"{party}.transcript").open("rb") as stream:
+        return sum(r["size"] for r in msgpack.Unpacker(stream) if r.get("record") == "received")

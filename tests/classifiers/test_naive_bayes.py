@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import whosaw
+from association.tools import received_by
 from classifiers.tools import (
     COLUMNS,
     PARAMS,
@@ -118,3 +119,16 @@ def test_bad_parameters_are_named(change, cause):
 
 def test_the_master_and_a_site_learn_nothing():
     assert_no_leak("naive-bayes", observers=[["master", "site1"]], effort=0.1, workers=1)
+
+
+@pytest.mark.parametrize("roles", [{}, {"dee": "dealer"}])
+@pytest.mark.parametrize(("grades", "queries"), [(200, 1), (5, 1500)])
+def test_the_traffic_is_estimated_closely(roles, grades, queries):
+    params = PARAMS | {"columns": COLUMNS | {"grade": list(range(grades))}}
+    done = run("naive-bayes", [made_up(20, 0)] * 2, made_up(queries, 1), params, roles=roles)
+    for party in ("master", "querier"):
+        assert (
+            0.55
+            < done.protocol.estimate(done.world, party).received / received_by(done, party)
+            < 1.1
+        )

@@ -121,6 +121,27 @@ def test_baskets_of_the_items_0_and_1_are_no_matrix(read, text):
     assert list(read(Baskets(range(9)), text)) == expected
 
 
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("order,item\n-,\n1,tea\n2,\n3,café\n", {}),
+        ("order,item\n(name),\nann,tea\nbo,\ncy,café\n", {}),
+        ("order,item\nno.,text\nT1,tea\nT2,\nT3,café\n", {"unknown": "skip"}),
+        ("order,item\n1,tea\n2,\n3,café\nTotal,\n", {}),
+        ("id,tea,café\n-,,\n1,1,0\n2,,\n3,0,1\n", {}),
+    ],
+)
+def test_a_row_of_units_or_totals_is_no_empty_basket(read, caplog, text, options):
+    assert list(read(BASKETS, text, **options)) == [["tea"], [], ["café"]]
+    assert "left out line" in caplog.text
+    assert len(read(BASKETS, text, blank="basket", **options)) == 4
+
+
+@pytest.mark.parametrize("text", ["order,item\n1,\n2,tea\n3,\n", "order,item\nann,\nbo,tea\ncy,\n"])
+def test_the_first_and_last_baskets_may_be_empty(read, text):
+    assert list(read(BASKETS, text)) == [[], ["tea"], []]
+
+
 def test_a_first_row_with_a_gap_is_no_title(read):
     rows = read(TABLE, "Ann Lee,30,,no\nBo Li,41,cook,yes\n", ignore=[1])
     assert rows.values("age") == [30, 41]

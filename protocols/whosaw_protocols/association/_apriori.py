@@ -1,7 +1,7 @@
 """The public part of Apriori: which itemsets to count next, and which rules to test."""
 
 from collections.abc import Iterable, Iterator
-from itertools import combinations, groupby
+from itertools import combinations
 
 Itemset = tuple[int, ...]
 """Places in the catalogue, ascending."""
@@ -12,12 +12,14 @@ Rule = tuple[Itemset, Itemset]
 
 def candidates(frequent: Iterable[Itemset]) -> Iterator[Itemset]:
     """In order, the itemsets one item longer, all of whose parts of this length are frequent."""
-    known = set(frequent)
-    for prefix, family in groupby(sorted(known), key=lambda itemset: itemset[:-1]):
-        for ends in combinations([itemset[-1] for itemset in family], 2):
-            longer = prefix + ends
-            if all(longer[:at] + longer[at + 1 :] in known for at in range(len(prefix))):
-                yield longer
+    ends: dict[Itemset, set[int]] = {}
+    for itemset in sorted(frequent):
+        ends.setdefault(itemset[:-1], set()).add(itemset[-1])
+    for prefix, family in ends.items():
+        shorter = [prefix[:at] + prefix[at + 1 :] for at in range(len(prefix))]
+        for item in sorted(family):
+            fitting = family.intersection(*(ends.get((*part, item), ()) for part in shorter))
+            yield from ((*prefix, item, last) for last in sorted(fitting) if last > item)
 
 
 def rules_of(itemsets: Iterable[Itemset]) -> Iterator[Rule]:

@@ -7,23 +7,18 @@ from typing import Annotated, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from whosaw import Array, BadInput, BasketList, Message, Party, PeerError, Protocol
+from whosaw import Array, BasketList, Message, Party, PeerError, Protocol
 from whosaw.primitives import Share, Shared, combine, pair
 from whosaw_protocols.association._apriori import Itemset, candidates, rules_of
-from whosaw_protocols.association._budget import (
-    Budget,
-    RulesParams,
-    itemset_bytes,
-    rule_bytes,
-    too_large,
-)
+from whosaw_protocols.association._bits import Places
+from whosaw_protocols.association._budget import Budget, RulesParams, certain_cost
 from whosaw_protocols.association._draft import draft_search
 from whosaw_protocols.association._ideal import owners_learn_the_rules, small_worlds
 from whosaw_protocols.association._job import baskets, decider, held_thresholds
 from whosaw_protocols.association._result import Associations, result_tables
 from whosaw_protocols.association._shape import search_shape
 from whosaw_protocols.association._thresholds import Bars, set_bars
-from whosaw_protocols.association._uploads import Places, Pool, gather, upload
+from whosaw_protocols.association._uploads import Pool, gather, upload
 
 T = TypeVar("T")
 
@@ -36,6 +31,7 @@ association_rules.ideal(owners_learn_the_rules)
 association_rules.worlds(small_worlds)
 association_rules.listings(result_tables)
 association_rules.drafts(draft_search)
+association_rules.costs(certain_cost)
 association_rules.discloses(
     "search-shape", to=("cloud", "dealer", "network"), when=lambda params: params.prune
 )(search_shape)
@@ -60,7 +56,7 @@ class Counted(NamedTuple):
 
 @association_rules.role("owner", holds=baskets, many=True)
 async def owner(me: Party, held: BasketList) -> Associations:
-    refuse_if_too_large(me, len(held))
+    Budget(me.params, me.roles, [len(held)])  # which refuses what is too large already
     with me.step("upload"):
         order = await upload(me, held, held_thresholds(me, me.name, held))
     with me.step("collect"):
@@ -72,11 +68,14 @@ async def owner(me: Party, held: BasketList) -> Associations:
 async def cloud(me: Party) -> None:
     decider(me)
     pool = await gather(me, await pair(me))
-    refuse_if_too_large(me, pool.baskets)
+    budget = Budget(me.params, me.roles, pool.sizes)
     with me.step("thresholds"):
         bars = await set_bars(me, pool)
     with me.step("itemsets"):
-        counted = await (search if me.params.prune else count_everything)(me, pool, bars)
+        if me.params.prune:
+            counted = await search(me, pool, bars, budget)
+        else:
+            counted = await count_everything(me, pool, bars)
     with me.step("rules"):
         rules = await decide_rules(counted, bars)
     with me.step("collect"):
@@ -90,26 +89,47 @@ async def count_everything(me: Party, pool: Pool, bars: Bars) -> Counted:
     return Counted(itemsets, counts, await (counts >= bars.min_count))
 
 
-async def search(me: Party, pool: Pool, bars: Bars) -> Counted:
+async def search(me: Party, pool: Pool, bars: Bars, budget: Budget) -> Counted:
     """Apriori on relabelled items. The clouds see which candidates survive, and no count."""
-    budget, counts = Budget(me.params), pool.item_counts()
-    labels = np.flatnonzero(await (await (counts >= bars.min_count)).open())
-    level: list[Itemset] = [(label,) for label in labels.tolist()]
-    found, found_counts = list(level), [counts[labels]]
+    counts = pool.item_counts()
+    survives = await (await (counts >= bars.min_count)).open()
+    level: list[Itemset] = [(label,) for label in np.flatnonzero(survives).tolist()]
+    found, found_counts, place = list(level), [counts[survives]], dict[Itemset, int]()
     for length in range(2, me.params.longest + 1):
-        each = itemset_bytes(pool.baskets, length)
-        if not (level := list(islice(candidates(level), budget.affords(each) + 1))):
+        counted = len(next(reversed(place), ())) >= length
+        if not (level := budget.candidates(candidates(level), length, counted=counted)):
             break
-        budget.spend(len(level) * each, length)
         with me.step(f"length {length}"):
-            counts = await pool.count(level)
+            if not counted:
+                batch = level + (counted_ahead(me, level, budget) if survives.mean() > 0.5 else [])
+                budget.spend(budget.prices.counting(batch), length)
+                known, place = await pool.count(batch), {s: at for at, s in enumerate(batch)}
+            counts = known[np.array([place[itemset] for itemset in level])]
             survives = await (await (counts >= bars.min_count)).open()
         level = list(compress(level, survives))
-        budget.spend(len(level) * rule_bytes(length), length)
+        budget.rules(len(level), length)
         found += level
         found_counts.append(counts[survives])
     frequent = pool.two.constant(np.ones(len(found), bool))
     return Counted(found, pool.two.concatenate(found_counts), frequent)
+
+
+def counted_ahead(me: Party, level: list[Itemset], budget: Budget) -> list[Itemset]:
+    """Longer itemsets that may become candidates, while they cost less than this level does.
+
+    Each pass of counting repeats the transfers and the products of the one before. While most
+    candidates survive, it is cheaper to count the next levels in the same pass. What turns out
+    to be no candidate is never compared.
+    """
+    alone, ahead, longer = budget.prices.counting(level), list[Itemset](), level
+    most = int(alone // max(1, 2 * budget.prices.baskets))
+    for _ in range(len(level[0]), me.params.longest):
+        longer = list(islice(candidates(longer), most + 1))
+        together = budget.prices.counting(level + ahead + longer)
+        if not 0 < len(longer) <= most or together > min(2 * alone, budget.left):
+            break
+        ahead += longer
+    return ahead
 
 
 async def decide_rules(counted: Counted, bars: Bars) -> Shared:
@@ -153,11 +173,6 @@ def read_result(
 def every_itemset(params: RulesParams) -> list[Itemset]:
     items, lengths = range(len(params.items)), range(1, params.longest + 1)
     return [itemset for length in lengths for itemset in combinations(items, length)]
-
-
-def refuse_if_too_large(me: Party, count: int) -> None:
-    if refusal := too_large(me.params, count):
-        raise BadInput(f"with {count:,} baskets, {refusal}")
 
 
 def _picked(options: Iterable[T], chosen: NDArray[np.bool_]) -> list[T]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from whosaw import BasketList, Draft, Sample
 from whosaw_protocols.association._budget import longest_within
+from whosaw_protocols.association._job import SearchParams
 
 _SUPPORTS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 _FEW_PAIRS, _LENGTH, _QUICK_BYTES = 300, 3, 1e9
@@ -37,7 +38,8 @@ def draft_search(sample: Sample) -> Draft:
     """Prune only where even the pairs are too many to count."""
     job = draft_job(sample)
     items = len(job.params["items"])
-    length = min(_LENGTH, longest_within(_QUICK_BYTES, items, len(sample.value)))
+    short = SearchParams(items=job.params["items"], max_length=_LENGTH, thresholds_from="owner")
+    length = longest_within(_QUICK_BYTES, short, len(sample.value))
     prune = length < min(2, items)
     advice = "Pruning makes large jobs feasible, and shows the clouds the search's shape."
     return replace(

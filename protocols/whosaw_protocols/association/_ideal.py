@@ -2,12 +2,14 @@
 
 from dataclasses import replace
 from fractions import Fraction
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from whosaw import World
 from whosaw_protocols.association._apriori import Itemset, Rule, candidates, rules_of
+from whosaw_protocols.association._bits import bit_rows
 from whosaw_protocols.association._job import thresholds_in
 from whosaw_protocols.association._result import Associations
 
@@ -24,10 +26,12 @@ def mine(world: World) -> Mined:
     thresholds, pooled = thresholds_in(world), [world.inputs[o] for o in world.parties("owner")]
     baskets = sum(map(len, pooled))
     least = thresholds.min_count(baskets)
-    columns = {}
-    for item in np.flatnonzero(sum(held.counts() for held in pooled) >= least).tolist():
-        places = [np.isin(np.arange(len(held)), held.basket[held.item == item]) for held in pooled]
-        columns[item] = int.from_bytes(np.packbits(np.concatenate(places)).tobytes())
+    items = np.flatnonzero(sum(held.counts() for held in pooled) >= least)
+    rows = zip(*(chain.from_iterable(bit_rows(held, items)) for held in pooled), strict=True)
+    columns = {
+        item: int.from_bytes(b"".join(parts))
+        for item, parts in zip(items.tolist(), rows, strict=True)
+    }
     level: dict[Itemset, int] = {(item,): column for item, column in columns.items()}
     counts: dict[Itemset, int] = {}
     for length in range(1, world.params.longest + 1):

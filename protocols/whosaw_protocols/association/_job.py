@@ -69,6 +69,10 @@ class MiningParams(Params, frozen=True, kw_only=True):
         return min(self.max_length or len(self.items), len(self.items))
 
 
+class SearchParams(MiningParams, frozen=True, kw_only=True):
+    prune: bool = False
+
+
 @dataclass(frozen=True, eq=False)
 class BasketsAndThresholds(BasketList):
     thresholds: Thresholds

@@ -7,32 +7,42 @@ With pruning an owner first shuffles its rows by b∘a, where the first cloud ca
 seed and the second b. The clouds draw a common relabelling in two such halves, and work out where
 each owner put each label. Those places are uniform whatever the relabelling is, so neither cloud
 learns which item a label stands for.
+
+An owner adds shares of its own count of each item, and, if it has many baskets for the size of the
+catalogue, of each pair. Those are the widest levels of a search, and the clouds then only add.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any
+from math import comb
+from typing import Annotated
 
 import numpy as np
-from numpy.typing import NDArray
 
 from whosaw import Array, BadInput, BasketList, Message, Party, PeerError, Random
 from whosaw.primitives import Pair, Share, Shared, count_together, split
 from whosaw_protocols.association._apriori import Itemset
+from whosaw_protocols.association._bits import (
+    Packed,
+    Places,
+    bit_rows,
+    pair_counts,
+    pair_place,
+    parts_of,
+    row_bytes,
+)
 from whosaw_protocols.association._job import MAX_DENOMINATOR, Thresholds
-
-Places = NDArray[np.integer[Any]]
-Packed = NDArray[np.uint8]
+from whosaw_protocols.association._prices import counts_own_pairs
 
 MAX_CELLS = 1 << 35
 """Items times baskets in one upload, which the second cloud keeps in 4 GiB."""
-_PART = 1 << 22  # bytes
 
 
 class Upload(Message):
     baskets: int
     seed: bytes
     counts: Share
+    pairs: Share | None
     thresholds: Share | None
     """The numerator and the denominator of each, from the owner who holds them."""
 
@@ -55,21 +65,19 @@ async def upload(me: Party, held: BasketList, thresholds: Thresholds | None) -> 
     first, second = (_half_of_shuffle(seed, me) for seed in seeds)
     order = second[first]
     counts = split(me, held.counts()[order], bounds=(0, baskets))
+    own: Iterable[Packed] = bit_rows(held, order)
+    pairs: Sequence[Share | None] = (None, None)
     terms: Sequence[Share | None] = (None, None)
+    if counts_own_pairs(me.params, baskets):
+        own = list(own)
+        pairs = split(me, await me.compute(pair_counts, np.vstack(own)), bounds=(0, baskets))
     if thresholds is not None:
         ratios = [threshold.as_integer_ratio() for threshold in thresholds]
         terms = split(me, ratios, bounds=(0, MAX_DENOMINATOR))
-    for cloud, *parts in zip(clouds, seeds, counts, terms, strict=True):
+    for cloud, *parts in zip(clouds, seeds, counts, pairs, terms, strict=True):
         await me.send(cloud, Upload(baskets, *parts))  # type: ignore[arg-type]
-
-    width = _width(baskets)
-    cells = np.sort(np.argsort(order)[held.item] * 8 * width + held.basket)
-    for rows in _parts(items, baskets):
-        masked = _mask(seeds[0], rows, baskets)
-        start, stop = (8 * width * row for row in (rows.start, rows.stop))
-        ones = cells[slice(*cells.searchsorted([start, stop]))] - start
-        np.bitwise_xor.at(masked.reshape(-1), ones >> 3, (128 >> (ones & 7)).astype(np.uint8))
-        await me.send(clouds[1], Rows(masked))
+    for rows, packed in zip(parts_of(items, baskets), own, strict=True):
+        await me.send(clouds[1], Rows(packed ^ _mask(seeds[0], rows, baskets)))
     return order
 
 
@@ -85,25 +93,42 @@ class Pool:
     """For each owner, the row that it gave each label."""
 
     @property
+    def sizes(self) -> list[int]:
+        return [upload.baskets for upload in self.uploads.values()]
+
+    @property
     def baskets(self) -> int:
-        return sum(upload.baskets for upload in self.uploads.values())
+        return sum(self.sizes)
 
     def item_counts(self) -> Shared:
         each = [self.two.join(u.counts)[self.rows[owner]] for owner, u in self.uploads.items()]
         return sum(each[1:], each[0])
 
     async def count(self, itemsets: Sequence[Itemset]) -> Shared:
-        """How many baskets hold each itemset. Only the items that occur in one are unpacked."""
+        """How many baskets hold each itemset."""
+        pairs = {owner: u.pairs for owner, u in self.uploads.items() if u.pairs is not None}
+        if not itemsets or any(len(itemset) != 2 for itemset in itemsets):
+            pairs = {}
+        each = [
+            self.two.join(share)[pair_place(self.rows[owner][np.array(itemsets)])]
+            for owner, share in pairs.items()
+        ]
+        if others := [owner for owner in self.uploads if owner not in pairs]:
+            each.append(await self._count_rows(itemsets, others))
+        return sum(each[1:], each[0])
+
+    async def _count_rows(self, itemsets: Sequence[Itemset], owners: list[str]) -> Shared:
+        """Only the items that occur in an itemset are unpacked."""
         labels = sorted({label for itemset in itemsets for label in itemset})
         row = {label: at for at, label in enumerate(labels)}
-        own = np.hstack([self._unpacked(owner, self.rows[owner][labels]) for owner in self.rows])
-        bits = self.two.from_residues(own, bits=1, bounds=(False, True))
+        own = (self._unpacked(owner, self.rows[owner][labels]) for owner in owners)
+        bits = self.two.from_residues(np.hstack(list(own)), bits=1, bounds=(False, True))
         return await count_together(bits, [[row[label] for label in s] for s in itemsets])
 
     def _unpacked(self, owner: str, wanted: Places) -> Packed:
         sent, held = self.uploads[owner], self.parts[owner]
-        packed = np.empty((len(wanted), _width(sent.baskets)), np.uint8)
-        for number, rows in enumerate(_parts(len(self.rows[owner]), sent.baskets)):
+        packed = np.empty((len(wanted), row_bytes(sent.baskets)), np.uint8)
+        for number, rows in enumerate(parts_of(len(self.rows[owner]), sent.baskets)):
             if (here := (rows.start <= wanted) & (wanted < rows.stop)).any():
                 part = held[number] if held else _mask(sent.seed, rows, sent.baskets)
                 packed[here] = part[wanted[here] - rows.start]
@@ -116,13 +141,15 @@ async def gather(me: Party, two: Pair) -> Pool:
     with me.step("upload"):
         for owner in me.parties("owner"):
             sent = uploads[owner] = await me.receive(owner, Upload)
+            pairs = (comb(items, 2),) if counts_own_pairs(me.params, sent.baskets) else None
             if (
                 not 0 <= sent.baskets * items <= MAX_CELLS
                 or sent.counts.values.shape != (items,)
+                or (sent.pairs and sent.pairs.values.shape) != pairs
                 or (sent.thresholds is None) == (owner == me.params.thresholds_from)
             ):
                 raise PeerError(f"{owner} sent an upload that is not for this job")
-            due = _parts(items, sent.baskets) if me.name == two.parties[1] else []
+            due = parts_of(items, sent.baskets) if me.name == two.parties[1] else []
             parts[owner] = [await _receive_rows(me, owner, rows, sent.baskets) for rows in due]
     halves = np.array([_half_of_shuffle(sent.seed, me) for sent in uploads.values()])
     with me.step("relabel"):
@@ -150,7 +177,7 @@ async def _line_up(me: Party, two: Pair, halves: Places) -> Places:
 
 async def _receive_rows(me: Party, owner: str, rows: range, baskets: int) -> Packed:
     packed = (await me.receive(owner, Rows)).packed
-    if packed.shape != (due := (len(rows), _width(baskets))):
+    if packed.shape != (due := (len(rows), row_bytes(baskets))):
         raise PeerError(f"{owner} sent rows of shape {packed.shape}, not {due}")
     return packed
 
@@ -160,14 +187,5 @@ def _half_of_shuffle(seed: bytes, me: Party) -> Places:
     return Random(seed).fork("shuffle").permutation(items) if me.params.prune else np.arange(items)
 
 
-def _width(baskets: int) -> int:
-    return -(-baskets // 8)
-
-
-def _parts(items: int, baskets: int) -> list[range]:
-    step = max(1, _PART // max(1, _width(baskets)))
-    return [range(start, min(start + step, items)) for start in range(0, items, step)]
-
-
 def _mask(seed: bytes, rows: range, baskets: int) -> Packed:
-    return Random(seed).fork(f"rows {rows.start}").words((len(rows), _width(baskets)), np.uint8)
+    return Random(seed).fork(f"rows {rows.start}").words((len(rows), row_bytes(baskets)), np.uint8)

@@ -11,6 +11,7 @@ import numpy as np
 
 from whosaw import Bounded, Message, Party, PeerError, Protocol, TableRows, Together, World
 from whosaw.primitives import Masked, Pair, Shared, mask_pairwise, pair
+from whosaw_protocols.classifiers._costs import cost_of
 from whosaw_protocols.classifiers._draft import draft_columns
 from whosaw_protocols.classifiers._job import (
     MAX_ROWS,
@@ -28,6 +29,7 @@ from whosaw_protocols.classifiers._pooled import (
     INVERSE_PI,
     LEAST_SPREAD,
     NUMBER,
+    RING,
     SHARPEST,
     SQUARE,
     WEIGHT,
@@ -53,8 +55,7 @@ naive_bayes = Protocol(
 naive_bayes.worlds(small_worlds)
 naive_bayes.drafts(draft_columns)
 naive_bayes.listings(label_listing)
-
-_RING = 128
+naive_bayes.costs(cost_of)
 
 
 class StatisticsShare(Message):
@@ -70,7 +71,7 @@ async def site(me: Party, table: TableRows) -> None:
     with me.step("pool"):
         own = await me.compute(tally, table, me.params)
         bound = MAX_ROWS << 2 * NUMBER
-        masked = await mask_pairwise(me, me.parties("site"), own, bound=bound, bits=_RING)
+        masked = await mask_pairwise(me, me.parties("site"), own, bound=bound, bits=RING)
         for role, share in zip(("master", "querier"), masked.split(me.random), strict=True):
             await me.send(the(role, me), StatisticsShare(share))
 
@@ -103,12 +104,12 @@ async def pool(me: Party, two: Pair) -> Statistics[Shared]:
     shares = []
     for name in sites:
         shares.append(share := (await me.receive(name, StatisticsShare)).share)
-        if (share.shape, share.bits) != (shape, _RING):
+        if (share.shape, share.bits) != (shape, RING):
             raise PeerError(f"{name} sent {share}, which do not fit the columns and classes")
     total = sum(shares[1:], shares[0]).residues()
     return Statistics(
         *(
-            two.from_residues(part, bits=_RING, bounds=(0, MAX_ROWS * len(sites)), fraction=bits)
+            two.from_residues(part, bits=RING, bounds=(0, MAX_ROWS * len(sites)), fraction=bits)
             for part, bits in parted(total, me.params)
         )
     )

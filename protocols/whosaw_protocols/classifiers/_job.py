@@ -34,6 +34,9 @@ class Range(Struct, frozen=True, forbid_unknown_fields=True):
     def width(self) -> float:
         return float(self.max) - float(self.min)
 
+    def scaled(self, numbers: Floats) -> Floats:
+        return (numbers - float(self.min)) / self.width
+
 
 class ClassifierParams(Params):
     label: str = "class"
@@ -94,12 +97,11 @@ class Rows(NamedTuple):
 
     @classmethod
     def of(cls, table: TableRows, params: ClassifierParams) -> "Rows":
-        scaled = [(table[name] - float(c.min)) / c.width for name, c in params.numeric.items()]
-        places = [table[name] for name in params.nominal]
-        return cls(
-            np.array(scaled, np.float64).reshape(len(scaled), len(table)).T,
-            np.array(places, np.int64).reshape(len(places), len(table)).T,
-        )
+        numbers = np.empty((len(params.numeric), len(table)))
+        for row, (name, column) in zip(numbers, params.numeric.items(), strict=True):
+            row[:] = column.scaled(table[name])
+        places = np.array([table[name] for name in params.nominal], np.int64)
+        return cls(numbers.T, places.reshape(len(places), len(table)).T)
 
     @property
     def size(self) -> int:
@@ -118,13 +120,13 @@ class Rows(NamedTuple):
         return marks
 
 
-def category_counts(rows: Rows, labels: Ints, params: ClassifierParams) -> list[Ints]:
+def category_counts(table: TableRows, params: ClassifierParams) -> list[Ints]:
     """For each nominal column, a table of classes by categories."""
     tables = []
-    for places, size in zip(rows.places.T, params.sizes, strict=True):
-        shape = len(params.classes), size
-        cells = (labels * size + places)[places >= 0]
-        tables.append(np.bincount(cells, minlength=math.prod(shape)).reshape(shape))
+    for name, size in zip(params.nominal, params.sizes, strict=True):
+        shape = len(params.classes), 1 + size  # the gaps come first
+        cells = table.labels * shape[1] + table[name] + 1
+        tables.append(np.bincount(cells, minlength=math.prod(shape)).reshape(shape)[:, 1:])
     return tables
 
 

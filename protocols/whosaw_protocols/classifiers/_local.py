@@ -72,7 +72,7 @@ class LocalModel(NamedTuple):
                 n = np.bincount(label, minlength=classes)
                 means[:, place] = mean = np.bincount(label, x, classes) / n
                 variances[:, place] = np.bincount(label, (x - mean[label]) ** 2, classes) / n
-        counts = (t + ~t.any(1, keepdims=True) for t in category_counts(rows, labels, params))
+        counts = (t + ~t.any(1, keepdims=True) for t in category_counts(table, params))
         return cls(
             np.bincount(labels, minlength=classes) / max(1, len(table)),
             [count / count.sum(1, keepdims=True) for count in counts],

@@ -27,6 +27,8 @@ A = TypeVar("A")
 
 NUMBER, SQUARE, WEIGHT = 32, 48, 20
 """Bits after the point. Sharpness reaches 2^29, so a square needs that many more than a weight."""
+RING = 128
+"""The bits of a site's masked statistics."""
 SHARPEST = round(0.5 / VARIANCE_FLOOR)
 INVERSE_PI = float(plain.fixed(1 / math.pi, 28))
 LEAST_SPREAD = 2.0 ** (-2 * NUMBER)
@@ -88,21 +90,21 @@ def batch_size(params: ClassifierParams) -> int:
 
 def tally(table: TableRows, params: ClassifierParams) -> NDArray[Any]:
     """One site's `Statistics` side by side, as exact integers in units of their `FRACTIONS`."""
-    rows, labels, classes = Rows.of(table, params), table.labels, len(params.classes)
-
-    def by_class(values: NDArray[Any]) -> NDArray[Any]:
-        sums = np.zeros((values.shape[1], classes), np.int64)
-        for total, column in zip(sums, values.T, strict=True):
-            np.add.at(total, labels, column)
-        return sums.T.astype(object)
-
-    units = np.rint(np.ldexp(np.nan_to_num(rows.numbers), NUMBER)).astype(np.int64)
-    high, low = np.divmod(units, 1 << 16)  # so that sums of products fit a machine word
-    squares = (by_class(high * high) << 32) + (by_class(high * low) << 17) + by_class(low * low)
-    known = np.hstack([rows.places >= 0, ~np.isnan(rows.numbers)]).astype(np.int64)
-    sizes = np.bincount(labels, minlength=classes)[:, None]
-    counts = category_counts(rows, labels, params)
-    return np.hstack([sizes, *counts, by_class(known), by_class(units), squares])
+    classes, counts = len(params.classes), category_counts(table, params)
+    sums = np.zeros((5, len(params.numeric), classes), np.int64)
+    for at, (name, column) in enumerate(params.numeric.items()):
+        known = ~np.isnan(table[name])
+        labels, x = table.labels[known], column.scaled(table[name][known])
+        units = np.rint(x * 2.0**NUMBER).astype(np.int64)
+        high, low = units >> 16, units & 0xFFFF  # so that sums of products fit a machine word
+        terms = (np.ones_like(units), units, high * high, high * low, low * low)
+        for total, term in zip(sums[:, at], terms, strict=True):
+            np.add.at(total, labels, term)
+    numbered, firsts, highs, mixed, lows = sums.transpose(0, 2, 1).astype(object)
+    sizes = np.bincount(table.labels, minlength=classes)[:, None]
+    named = [count.sum(axis=1, keepdims=True) for count in counts]
+    squares = (highs << 32) + (mixed << 17) + lows
+    return np.hstack([sizes, *counts, *named, numbered, firsts, squares])
 
 
 def parted(tallies: NDArray[Any], params: ClassifierParams) -> Iterable[tuple[NDArray[Any], int]]:

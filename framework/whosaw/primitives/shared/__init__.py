@@ -2,7 +2,7 @@
 
 from whosaw.primitives.shared import plain
 from whosaw.primitives.shared.array import Shared
-from whosaw.primitives.shared.counting import count_together
+from whosaw.primitives.shared.counting import count_together, counting_traffic
 from whosaw.primitives.shared.dealer import serve_dealer
 from whosaw.primitives.shared.session import Pair, pair
 from whosaw.primitives.shared.shares import Share, combine, receive_output, send_input, split
@@ -15,6 +15,7 @@ __all__ = [
     "Traffic",
     "combine",
     "count_together",
+    "counting_traffic",
     "pair",
     "plain",
     "receive_output",

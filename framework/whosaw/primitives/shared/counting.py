@@ -11,7 +11,6 @@ widened. Nothing is kept from one block of records to the next, which bounds the
 
 from collections.abc import Iterator, Sequence
 from hashlib import sha256
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +22,7 @@ from whosaw.primitives.shared.array import Shared
 from whosaw.primitives.shared.ring import Array
 from whosaw.primitives.shared.secret import Secret
 from whosaw.primitives.shared.standin import trusted
+from whosaw.primitives.shared.traffic import Traffic
 from whosaw.primitives.shared.transfers import TransferLink
 from whosaw.runtime.errors import ProtocolError
 
@@ -34,7 +34,7 @@ _TRANSFER_BYTES = 16
 
 
 class _Level(NamedTuple):
-    """The tree's nodes of one depth, in the order of their last members."""
+    """The tree's nodes of one depth."""
 
     parent: Array
     member: Array
@@ -43,12 +43,6 @@ class _Level(NamedTuple):
     """The nodes that are among the sets."""
     answers: Array
     """Which set each of those is."""
-
-    def families(self) -> Iterator[tuple[int, slice]]:
-        """Each member, with the nodes that end in it."""
-        members, starts = np.unique(self.member, return_index=True)
-        for member, ends in zip(members, pairwise([*starts, len(self.member)]), strict=True):
-            yield member, slice(*ends)
 
 
 class _Tree:
@@ -73,8 +67,37 @@ class _Tree:
         return [len(self.members), *counts]
 
     def blocks(self, records: int) -> Iterator[tuple[slice, ...]]:
-        widest = max(_TRANSFER_BYTES * len(self.members), *self.sizes)
-        return ring.tiles([records], [_RUN * max(1, _BYTES_AT_ONCE // (widest * _RUN))])
+        nodes = sum(len(level.parent) for level in self.levels)
+        return ring.tiles([records], [_block_length(len(self.members), nodes)])
+
+
+def _block_length(rows: int, nodes: int) -> int:
+    return _RUN * max(1, _BYTES_AT_ONCE // (max(_TRANSFER_BYTES * rows, nodes) * _RUN))
+
+
+def counting_traffic(
+    traffic: Traffic, columns: int, *, rows: int, sets: int, beginnings: int, parents: int
+) -> float:
+    """What one party receives in `count_together`, for sets that name so many `rows` in all.
+
+    `beginnings` are the sets' distinct first two or more rows, whole sets included, and `parents`
+    are those of them that a longer set begins with.
+    """
+    if not (sets and columns):
+        return 0
+    groups = -(-sets // _SETS_AT_ONCE)
+    block = min(columns, _block_length(rows, rows + beginnings // groups))
+    rows = round(rows * (1 + (groups - 1) * 2 / 3))  # a later group of sets names fewer
+    if traffic.dealt:
+        width, masked = block.bit_length(), (1, rows + parents, columns, rows)
+        return (
+            traffic.widen(rows * columns, width)
+            + traffic.product((parents * columns, 1, 1, 1), bits=1, width=width)
+            + traffic.dot_rows(masked, sets * -(-columns // block), bits=1, width=width)
+            + traffic.widen(sets * -(-columns // block))
+        )
+    sent = columns * (_TRANSFER_BYTES * rows + beginnings)
+    return traffic.open(sent, 8) + traffic.widen(sets * -(-columns // _RUN))
 
 
 async def count_together(bits: Shared, sets: Sequence[Sequence[int]]) -> Shared:
@@ -116,61 +139,67 @@ async def _by_transfers(bits: Secret, tree: _Tree) -> Array:
     assert isinstance(link, TransferLink)
     transferred = await link.transfer.exchange(own.view(bool), own.size)
     keys = Keys(*(part.reshape(*own.shape, 2) for part in transferred))
-    records = own.shape[1]
-    sums = np.empty((-(-records // _RUN), tree.size), np.uint8)
-    shares = np.full((records, 1), link.index, np.uint8)  # of the empty product, 1
-    for depth, level in enumerate(tree.levels):
-        pads = Permutation(sha256(f"{link.me.step_id}|{depth}".encode()).digest()[:16])
-        shares, corrections = await link.me.compute(_offer, shares, own, level, keys, pads)
+    permutation = Permutation(sha256(link.me.step_id.encode()).digest()[:16])
+    members = np.concatenate([level.member for level in tree.levels])
+    pads = await link.me.compute(_pads, keys, members, permutation)
+    sums = np.empty((tree.size, -(-own.shape[1] // _RUN)), np.uint8)
+    shares = np.full((1, own.shape[1]), link.index, np.uint8)  # of the empty product, 1
+    for level in tree.levels:
+        (masks, corrections), pads = pads[:, : len(level.member)], pads[:, len(level.member) :]
+        bit, parent = own[level.member], shares[level.parent]
+        shares = parent * bit
+        corrections += parent
+        corrections -= np.add(shares, shares, out=parent)  # zero − one + (1 − 2·bit)·parent
         await link.send([corrections])
-        (corrections,) = await link.receive([(corrections.shape, np.uint8)])
-        runs = await link.me.compute(_complete, shares, own, level, corrections)
-        sums[:, level.answers] = runs[:, level.ending]
+        (theirs,) = await link.receive([(corrections.shape, np.uint8)])
+        shares += masks
+        shares += np.multiply(bit, theirs, out=bit)
+        sums[level.answers] = _sums_of_runs(shares)[level.ending]
     widened = await Secret(link, sums, 8, 0, _RUN).residues(_WIDTH)
-    total: Array = widened.sum(axis=0, dtype=np.uint64)
+    total: Array = widened.sum(axis=1, dtype=np.uint64)
     return total
 
 
-def _offer(
-    parents: Array, own: Array, level: _Level, keys: Keys, pads: Permutation
-) -> tuple[Array, Array]:
-    """This party's shares but for the peer's corrections, and its corrections for the peer."""
-    shares, corrections = np.empty((2, len(parents), len(level.parent)), np.uint8)
-    for member, nodes in level.families():
-        parent, bit = parents.take(level.parent[nodes], axis=1), own[member, :, None]
-        count = parent.shape[1]
-        chosen, zero, one = (
-            pads.stretch(part[member], -(-count // 16)).view(np.uint8)[:, :count] for part in keys
-        )
-        kept = parent * bit
-        zero -= kept
-        np.subtract(chosen, zero, out=shares[:, nodes])
-        parent -= kept
-        parent -= one
-        np.add(zero, parent, out=corrections[:, nodes])  # zero − one + (1 − 2·bit)·parent
-    return shares, corrections
+def _pads(keys: Keys, members: Array, permutation: Permutation) -> Array:
+    """chosen − zero and zero − one, by node and record.
+
+    Each node that ends in a member has a byte of its own in that member's keys, which are
+    stretched if such nodes are more than sixteen.
+    """
+    pads = np.empty((2, len(members), keys.chosen.shape[1]), np.uint8)
+    for member in range(len(keys.chosen)):
+        nodes = np.flatnonzero(members == member)
+        seeds = [part[member] for part in keys]
+        if (blocks := -(-len(nodes) // 16)) > 1:
+            seeds = [permutation.stretch(seed, blocks) for seed in seeds]
+        chosen, zero, one = (seed.view(np.uint8) for seed in seeds)
+        pads[0, nodes] = (chosen - zero).T[: len(nodes)]
+        pads[1, nodes] = (zero - one).T[: len(nodes)]
+    return pads
 
 
-def _complete(shares: Array, own: Array, level: _Level, corrections: Array) -> Array:
-    """Apply the corrections in place, and sum each run of records."""
-    for member, nodes in level.families():
-        corrections[:, nodes] *= own[member, :, None]
-    shares += corrections
-    starts = range(0, len(shares), _RUN)
-    return np.array([shares[at : at + _RUN].sum(axis=0, dtype=np.uint8) for at in starts])
+def _sums_of_runs(shares: Array) -> Array:
+    """A run is every so many records, which lets numpy add whole rows."""
+    runs = -(-shares.shape[1] // _RUN)
+    even = shares.shape[1] // runs * runs
+    sums: Array = np.einsum("nkr->nr", shares[:, :even].reshape(len(shares), -1, runs))
+    sums[:, : shares.shape[1] - even] += shares[:, even:]
+    return sums
 
 
 async def _by_triples(bits: Secret, tree: _Tree) -> Array:
-    """With a dealer, the deepest and widest level is one matrix product."""
-    records = bits.shape[1]
-    members = await Shared(bits).in_ring(records.bit_length() + 1)
-    counts, nodes = np.empty(tree.size, np.uint64), members[tree.levels[0].member]
+    """With a dealer, only parents are multiplied out, and sets are cells of a matrix product."""
+    members = await Shared(bits).in_ring(bits.shape[1].bit_length())
+    counts, parents = np.empty(tree.size, np.uint64), members
     for depth, level in enumerate(tree.levels):
-        if 0 < depth == len(tree.levels) - 1:
-            sums = (await (nodes @ members.T))[level.parent, level.member]
+        if not depth:
+            sums, rows = members[level.member[level.ending]].sum(axis=1), level.member
         else:
-            if depth:
-                nodes = await (nodes[level.parent] * members[level.member])
-            sums = nodes.sum(axis=1)
-        counts[level.answers] = await sums[level.ending]._units.residues(_WIDTH)
+            above = rows[level.parent]
+            sums = await parents.dot_rows(members, above[level.ending], level.member[level.ending])
+            if depth + 1 < len(tree.levels):
+                needed = np.unique(tree.levels[depth + 1].parent)
+                parents = await (parents[above[needed]] * members[level.member[needed]])
+                rows = needed.searchsorted(np.arange(len(level.parent)))
+        counts[level.answers] = await sums._units.residues(_WIDTH)
     return counts

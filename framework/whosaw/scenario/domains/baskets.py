@@ -140,7 +140,7 @@ class Baskets(Divisible):
             present, ranks = np.unique(item, return_inverse=True)
             gathered = self._gathered(count, basket, ranks)
             return replace(gathered, item=present[gathered.item])
-        cells = basket.astype(np.int32 if (count + 1) * width < 1 << 31 else np.intp)
+        cells: NDArray[Any] = basket.astype(np.int32 if (count + 1) * width < 1 << 31 else np.intp)
         cells *= width
         cells += item
         cells.sort()

@@ -165,7 +165,7 @@ class Keyed(_OfIds):
 
     def to_sheet(self, value: Any) -> Sheet:
         if hasattr(value, "items") and not hasattr(value, "columns"):  # a dict, or a Series
-            keys, cells = list(value.keys()), [cell for _, cell in value.items()]
+            keys, cells = value.keys(), [cell for _, cell in value.items()]
             flat = all_of_type(cells, int, float) or not any(map(np.iterable, cells))
             if flat or all(isinstance(cell, str) for cell in cells):
                 return sheet_of_columns([keys, cells], None)
@@ -215,8 +215,7 @@ class Keyed(_OfIds):
     def dump(self, value: dict[Id, Any]) -> Any:
         if 2 * len(value) <= LISTED_UP_TO:
             return [list(entry) for entry in value.items()]
-        numbers = np.array(list(value.values()), self.values.dtype)
-        return {"id": compact(list(value)), "value": numbers}
+        return {"id": compact(list(value)), "value": np.array([*value.values()], self.values.dtype)}
 
     def cells(self, value: dict[Id, Any]) -> Mapping[Hashable, Any]:
         return dict(value.items())

@@ -5,8 +5,8 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from itertools import count
-from operator import eq
+from itertools import compress
+from operator import eq, ne
 from typing import Any
 
 import numpy as np
@@ -59,25 +59,33 @@ def id_texts(column: Column) -> list[str]:
 
 
 def in_order(ids: Iterable[Id]) -> list[Id]:
-    """Integers, and then texts."""
-    given: list[Any] = list(ids)
-    try:
-        return sorted(given)
-    except TypeError:
-        return sorted(given, key=lambda id_: (isinstance(id_, str), id_))
+    given = list(ids)
+    return sorted(given, key=None if _are_alike(given) else _integers_first)
 
 
-def compact(ids: list[Id]) -> Any:
+def _are_alike(ids: list[Id]) -> bool:
+    return len(set(map(type, ids))) < 2
+
+
+def _integers_first(id_: Id) -> tuple[bool, Id]:
+    return isinstance(id_, str), id_
+
+
+def compact(ids: list[Any]) -> Any:
     """Ids as plain data that is quick to store."""
-    small = len(ids) > 1000 and all_of_type(ids, int) and max(map(abs, ids)) < 1 << 63  # type: ignore[arg-type]
+    small = len(ids) > 1000 and all_of_type(ids, int) and max(map(abs, ids)) < 1 << 63
     return np.array(ids, np.int64) if small else ids
 
 
 def ranked(ids: list[Id]) -> tuple[list[Id], Indices]:
     """The distinct ids in order, and the place of each given one among them."""
-    distinct = in_order(dict.fromkeys(ids))
-    places = dict(zip(distinct, count()))
-    return distinct, np.fromiter(map(places.__getitem__, ids), np.intp, len(ids))
+    keys: list[Any] = ids if _are_alike(ids) else list(map(_integers_first, ids))
+    order = sorted(range(len(ids)), key=keys.__getitem__)
+    ordered = list(map(ids.__getitem__, order))
+    new = list(map(ne, ordered, [None, *ordered]))
+    places = np.empty(len(ids), np.intp)
+    places[order] = np.cumsum(new) - 1
+    return list(compress(ordered, new)), places
 
 
 def own_ids(column: Column) -> tuple[tuple[Id, ...], Indices]:

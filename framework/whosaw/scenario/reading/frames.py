@@ -1,6 +1,6 @@
 """Makes a sheet of Python data: a data frame, an array, columns by name, or rows."""
 
-from collections.abc import Iterable, Mapping, Sequence, Sized
+from collections.abc import Iterable, Mapping, Sequence, Set, Sized
 from dataclasses import replace
 from itertools import chain, pairwise
 from typing import Any
@@ -34,7 +34,7 @@ def sheet_of(data: Any) -> Sheet:
         return sheet_of_columns([data[name] for name in data.dtype.names], data.dtype.names)
     if isinstance(data, np.ndarray) and data.ndim == 2:
         if type(data) is np.ndarray and data.size and data.dtype.kind in "biu":
-            return _dense(*_factorise(data.ravel()), *data.shape, None)
+            return _dense(*_factorise(data.ravel()), len(data), data.shape[1], None)
         return sheet_of_columns(list(data.T), None)
     if isinstance(data, Mapping):
         return sheet_of_columns(list(data.values()), data)
@@ -81,6 +81,8 @@ def _sheet(values: list[Any], codes: Narrow, lengths: Narrow) -> Sheet:
 
 
 def _factorise(cells: Any) -> tuple[list[Any], Narrow]:
+    if isinstance(cells, Set):
+        return _all_plain(list(cells)), narrowed(np.arange(len(cells)), len(cells))
     if not (isinstance(cells, np.ndarray) and cells.dtype.kind in "biuf" and cells.ndim == 1):
         return _numbered(listed(cells, "values"))
     if type(cells) is np.ndarray and len(cells) and cells.dtype.kind != "f":
@@ -98,9 +100,14 @@ def _numbered(cells: Iterable[Any]) -> tuple[list[Any], Narrow]:
         codes: NDArray[np.uint32] = np.fromiter(map(seen.__getitem__, cells), np.uint32)
     except TypeError:
         raise BadInput("a cell must hold one number or text, not a list or a table") from None
-    plain = str.strip if all_of_type(seen, str) else _plain
-    values = list(seen if all_of_type(seen, int, float) else map(plain, seen))
-    return values, narrowed(codes, len(values))
+    return _all_plain(list(seen)), narrowed(codes, len(seen))
+
+
+def _all_plain(values: list[Any]) -> list[Any]:
+    kinds = set(map(type, values))
+    if kinds <= {int, float}:
+        return values
+    return list(map(str.strip if kinds == {str} else _plain, values))
 
 
 def _plain(value: Any) -> Any:

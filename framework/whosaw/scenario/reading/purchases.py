@@ -28,7 +28,6 @@ Cells = tuple[int, Narrow, Indices]
 """The count of baskets; and for each item bought, its basket and its place, or -1 if skipped."""
 
 _UNIT = re.compile(r"[\W_]*|\(.*\)|\[.*\]")
-_ID_SHAPES = (*SHAPES, lambda cell: not _UNIT.fullmatch(cell))
 
 
 def basket_cells(sheet: Sheet, items: Catalogue, options: BasketOptions) -> Cells:
@@ -88,14 +87,19 @@ def _without_margins(ids: Column, is_empty: Callable[[int], bool], options: Bask
         if is_empty(row) and (ids.codes == ids.codes[row]).sum() == 1
     }
     others = [cell for cell in ids.values if cell not in lone.values()] if lone else []
+    shapes = (*SHAPES, _is_no_unit)
     for row, cell in lone.items():
-        if others and any(not shape(cell) and all(map(shape, others)) for shape in _ID_SHAPES):
+        if others and any(not shape(cell) and all(map(shape, others)) for shape in shapes):
             kept[row] = False
             ids.origin.note(
                 f"left out line {ids.lines[row]}, where {brief(cell)} has no item and is unlike "
                 'the other ids; to count it as an empty basket, set `blank` to "basket"'
             )
     return kept
+
+
+def _is_no_unit(cell: str) -> bool:
+    return not _UNIT.fullmatch(cell)
 
 
 def _matrix(rows: Sheet, items: Catalogue, options: BasketOptions) -> Cells:

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import count
-from operator import not_
+from itertools import count, repeat
+from operator import eq
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -125,10 +125,9 @@ class Sheet:
         cls, values: list[Any], codes: Narrow, lengths: Narrow, lines: Narrow, origin: Origin
     ) -> Self:
         """From the cells of all rows, end to end."""
-        bounds = np.zeros(len(lengths) + 1, np.int32 if len(codes) < 1 << 30 else np.intp)
+        bounds: Narrow = np.zeros(len(lengths) + 1, np.int32 if len(codes) < 1 << 30 else np.intp)
         np.cumsum(lengths, out=bounds[1:], dtype=bounds.dtype)
-        empty = map(not_, values) if origin.file else (type(v) is str and not v for v in values)
-        blank = np.fromiter(empty, np.bool_, len(values))
+        blank = np.fromiter(map(eq, values, repeat("")), np.bool_, len(values))
         return cls(values, blank, codes, bounds[:-1], bounds[1:], lines, origin)
 
     def __len__(self) -> int:
@@ -199,7 +198,8 @@ class Sheet:
         if np.array_equal(self.starts[1:], self.ends[:-1]):
             return span
         runs = np.diff(np.column_stack([self.starts, self.ends]).ravel())
-        return span[np.repeat(np.resize([True, False], len(runs)), runs)]
+        inside: Mask = np.repeat(np.resize([True, False], len(runs)), runs)
+        return span[inside]
 
 
 def _is_everything(chosen: NDArray[Any] | slice) -> bool:

@@ -63,7 +63,7 @@ def _split_file(file: Path, options: ReadOptions, spaces: bool) -> Sheet:
         marks = _SEPARATORS.replace(options.decimal or ".", "")
         blocks, separator = _sniffed(blocks, marks, spaces)
     origin, seen, forecast = Origin(file, separator, options.decimal), numbering(), _Forecast(file)
-    codes, lengths, lines = ([np.empty(0, np.uint8)] for _ in range(3))
+    codes, lengths, lines = (list[Narrow]([np.empty(0, np.uint8)]) for _ in range(3))
     for block in blocks:
         rows = _unquoted(block, separator) or _quoted(block, blocks, origin)
         found = np.fromiter(map(seen.__getitem__, rows.cells), np.uint32, len(rows.cells))

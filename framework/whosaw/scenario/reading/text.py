@@ -47,16 +47,13 @@ def text_blocks(
 
 def _decoded(file: Path, encoding: str, most: int) -> Iterator[str]:
     size = file.stat().st_size
-    with file.open(encoding="utf-8-sig" if _is_utf8(encoding) else encoding) as stream:
-        decoder = codecs.getincrementaldecoder(stream.encoding)()
+    with file.open(encoding=encoding) as stream:  # which refuses a codec that is not for text
+        marked = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
+        decoder = codecs.getincrementaldecoder(marked)()
         decode, read = io.IncrementalNewlineDecoder(decoder, translate=True).decode, 0
         while max(size, read) <= most:  # a pipe has no size
-            read += len(data := stream.buffer.read(_BLOCK))
+            read += len(data := bytes(stream.buffer.read(_BLOCK)))
             yield decode(data, not data)
             if not data:
                 return
     raise ValueError(f"it is over the limit of {(most + 1) >> 20} MiB")
-
-
-def _is_utf8(encoding: str) -> bool:
-    return codecs.lookup(encoding).name == "utf-8"
