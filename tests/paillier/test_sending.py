@@ -7,8 +7,9 @@ import numpy as np
 import phe
 import pytest
 
+import whosaw
 from paillier.tools import KEY, SMALL, Box, between, round_trip
-from whosaw import Message, Params, Random, RunFailed, hazmat
+from whosaw import Integers, Message, Params, Protocol, Random, RunFailed, hazmat
 from whosaw.primitives import (
     Encrypted,
     PaillierKey,
@@ -291,3 +292,22 @@ def test_the_size_of_a_private_selection_does_not_show(encrypt, total):
         assert result == values[index].sum()
         forms.append(metadata(seen))
     assert all(form == forms[0] for form in forms)
+
+
+@pytest.mark.parametrize(("stated", "verdict"), [(False, "leak"), (True, "nothing-found")])
+def test_the_audit_reports_a_loop_whose_length_shows_in_the_bounds(stated, verdict):
+    protocol = Protocol("loop", params=PaillierParams)
+
+    @protocol.role("ann")
+    async def ann(me):
+        await me.send("bob", Box((await paillier_key(me)).encrypt([0, 0, 0], bounds=(0, 9))))
+        await me.receive("bob", Box)
+
+    @protocol.role("bob", holds=Integers(1, 3))
+    async def bob(me, count):
+        values = (await me.receive("ann", Box)).array
+        total = sum(values[at] for at in range(count))
+        await me.send("ann", Box(total.within(0, 27) if stated else total))
+
+    protocol.ideal(lambda world: {})
+    assert whosaw.audit(protocol, observers=["ann"], effort=0.1).verdict == verdict

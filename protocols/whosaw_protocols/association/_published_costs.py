@@ -5,6 +5,8 @@ Longer itemsets are found only by mining, and `max_ciphertexts` limits them then
 
 import math
 
+import numpy as np
+
 from whosaw import Cost, World
 from whosaw.primitives import AssistTraffic, paillier_bytes
 from whosaw_protocols.association._job import thresholds_in
@@ -38,5 +40,5 @@ def _pairs(world: World, total: int) -> int:
     """How many are counted, which shows only where every owner's baskets are at hand."""
     if world.params.longest < 2 or world.inputs.keys() != set(world.parties("owner")):
         return 0
-    counts = sum(baskets.counts() for baskets in world.inputs.values())
+    counts = np.sum([baskets.counts() for baskets in world.inputs.values()], axis=0)
     return math.comb(int((counts >= thresholds_in(world).min_count(total)).sum()), 2)

@@ -4,6 +4,7 @@ The same parties learn the same values as in the thesis, which is much more than
 This is for study and audit, not for deployment.
 """
 
+from collections import Counter
 from functools import partial
 from typing import Any
 
@@ -198,11 +199,13 @@ def costs(world: World, name: str) -> Cost:
     if name == asker(world):
         sealed = 2 * size(asked.user.shape)
     else:
-        sealed = sum(
-            size((len(params.users) // 2, len(np.unique(ids[batch]))), **packing)
+        widths = Counter(
+            len(set(ids[batch].tolist()))
             for batch in batches(asked)
             for ids in (asked.user, asked.item, asked.item)
         )
+        half = len(params.users) // 2
+        sealed = sum(count * size((half, width), **packing) for width, count in widths.items())
     return Cost(
         memory=2 * before.memory + model.memory,  # the votes are also held centred
         received=before.received + model.received + sealed,

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whosaw import Cost, Message, Party
-from whosaw.primitives import Encrypted, PaillierKey, paillier_bytes
+from whosaw.primitives import Encrypted, PaillierKey, paillier_bytes, runs
 from whosaw_protocols.recommenders._arithmetic import wide_enough
 from whosaw_protocols.recommenders._job import Ints, other, side
 
@@ -145,8 +145,9 @@ async def _upload(me: Party, key: PaillierKey, matrices: list[Ints], mixture: Mi
         await me.send(other(me, me.name), await me.compute(encrypted, rows))
 
 
-async def _download(me: Party, shape: tuple[int, ...]) -> list[Encrypted]:
-    parts = [(await me.receive(other(me, me.name), Factors)).arrays for _ in _slices(*shape)]
+async def _download(me: Party, shape: tuple[int, int]) -> list[Encrypted]:
+    peer = other(me, me.name)
+    parts = [(await me.receive(peer, Factors)).arrays for _ in _chunks(me, "receiving", *shape)]
     return [Encrypted.concatenate(pieces) for pieces in zip(*parts, strict=True)]
 
 
@@ -169,16 +170,8 @@ async def _decrypted_rows(me: Party, key: PaillierKey, rows: slice) -> NDArray[A
     return np.asarray(await me.compute(key.decrypt, reply.rows), object)
 
 
-def _slices(height: int, width: int) -> list[slice]:
-    stride = max(1, _VALUES_A_MESSAGE // width)
-    return [slice(start, min(start + stride, height)) for start in range(0, height, stride)]
-
-
 def _chunks(me: Party, label: str, height: int, width: int) -> Iterator[slice]:
-    with me.progress(label, height) as advance:
-        for rows in _slices(height, width):
-            yield rows
-            advance(rows.stop - rows.start)
+    return runs(me, label, height, max(1, _VALUES_A_MESSAGE // width))
 
 
 def _dot_bounds(left: Sequence[Bounds], right: Sequence[Bounds]) -> Bounds:

@@ -8,6 +8,8 @@ from typing import Any, TypeAlias, TypeVar
 
 import gmpy2
 
+from whosaw.primitives.chunks import spans
+
 T = TypeVar("T")
 U = TypeVar("U")
 Big: TypeAlias = Any
@@ -17,7 +19,7 @@ CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os
 
 _LONGEST_RUN = 4096
 _THREAD_WORK = 2000 * 4096**2  # products times bits squared: about 7 ms, worth starting a thread
-_BITS_A_THREAD = 2048  # a smaller product ends too soon for one more thread to pass the GIL around
+_BITS_A_THREAD = 3072  # a smaller product ends too soon for one more thread to pass the GIL around
 
 
 def in_parallel(
@@ -37,7 +39,7 @@ def in_parallel(
     if stepwise:
         threads = min(threads, round(bits / _BITS_A_THREAD))
     size = min(_LONGEST_RUN, -(-len(items) // max(1, threads)) or 1)
-    runs = [items[start : start + size] for start in range(0, len(items), size)]
+    runs = [items[span] for span in spans(len(items), size)]
     if threads < 2:
         return [result for run in runs for result in function(run)]
     with ThreadPoolExecutor(threads, initializer=_release_gil) as pool:

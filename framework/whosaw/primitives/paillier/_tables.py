@@ -14,6 +14,7 @@ from typing import NamedTuple
 import gmpy2
 import numpy as np
 
+from whosaw.primitives.chunks import spans
 from whosaw.primitives.paillier._kernels import Big, in_parallel
 
 PRODUCT = 1.7
@@ -23,6 +24,7 @@ _ENTRY, _INVERSE, _SQUARING, _POWER = 2.5, 8, 2.5, 4
 _TABLE_BYTES = 100 << 20
 _WINDOWS = range(1, 12)  # a wider one loses in cache misses what it saves in lookups
 _GROUPS = (1, 2, 3, 4, 6, 8, 10, 12, 16, 20, 24, 32, 40, 48, 56, 70, 94)
+_FEWEST_USES = 32  # a table for fewer would be no quicker to begin, and soon be replaced
 _AT_ONCE = 1 << 14  # partial products
 
 
@@ -35,6 +37,7 @@ class Plan(NamedTuple):
 
     @classmethod
     def cheapest(cls, bases: int, depth: int, uses: int, n: Big) -> "Plan | None":
+        """None where even the narrowest table would take too much memory."""
         plans = (cls(-(-bases // window), window, depth) for window in _WINDOWS)
         return min((p for p in plans if p.fits(n)), key=lambda p: p.cost(uses), default=None)
 
@@ -46,15 +49,16 @@ class Plan(NamedTuple):
         return self.depth * (self.groups + _SQUARING) + _POWER
 
     def cost(self, uses: int) -> float:
-        return self.groups * (_ENTRY * 2**self.window + _INVERSE * self.window) + uses * self.each
+        return (
+            self.groups * (_ENTRY * (1 << self.window) + _INVERSE * self.window) + uses * self.each
+        )
 
 
 class Table:
     def __init__(self, bases: Sequence[Big], n: Big, plan: Plan) -> None:
         self.plan, self._n = plan, n
         padded = [*bases, *[gmpy2.mpz(1)] * (plan.groups * plan.window - len(bases))]
-        starts = range(0, len(padded), plan.window)
-        self._groups = [_subset_products(padded[at : at + plan.window], n) for at in starts]
+        self._groups = [_subset_products(padded[at], n) for at in spans(len(padded), plan.window)]
 
     def products(self, exponents: Sequence[Big], shifts: Sequence[Big]) -> list[Big]:
         """(1 + shift · n) · Π base[i]^e[i], where the e[i] are an exponent's fields of `depth`."""
@@ -63,8 +67,8 @@ class Table:
 
     def _products(self, pairs: Sequence[tuple[Big, Big]]) -> Iterator[Big]:
         n, square, depth = self._n, self._n**2, self.plan.depth
-        for start in range(0, len(pairs), size := -(-_AT_ONCE // depth)):
-            exponents, shifts = zip(*pairs[start : start + size], strict=True)
+        for span in spans(len(pairs), -(-_AT_ONCE // depth)):
+            exponents, shifts = zip(*pairs[span], strict=True)
             by_bit = self._by_bit(exponents, square)
             for shift in shifts:
                 x, total = next(by_bit)
@@ -130,7 +134,8 @@ class FixedBase:
     def _table_for(self, uses: int) -> Table:
         """The cheapest table for these uses and for twice as many as there have been."""
         with self._lock:
-            expected, self._uses = uses + 2 * self._uses, self._uses + uses
+            expected = max(_FEWEST_USES, uses + 2 * self._uses)
+            self._uses += uses
             if self._table is None or expected > self._planned:
                 self._planned = expected + expected // 2
                 plan = min(self._plans(), key=lambda plan: plan.cost(expected))

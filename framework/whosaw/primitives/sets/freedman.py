@@ -18,10 +18,11 @@ import gmpy2
 import numpy as np
 from numpy.typing import NDArray
 
+from whosaw.primitives.chunks import runs, spans
 from whosaw.primitives.ot.blocks import Words
 from whosaw.primitives.paillier import Encrypted, PaillierKey, paillier_bytes, paillier_key
 from whosaw.primitives.paillier._raw import encrypt_mod_n
-from whosaw.primitives.sets.ids import MARGIN, Id, Meeting, spans
+from whosaw.primitives.sets.ids import MARGIN, Id, Meeting
 from whosaw.primitives.sets.revealed import Flags, reveal
 from whosaw.primitives.sets.tables import Indices, unlucky
 from whosaw.runtime.errors import PeerError, ProtocolError
@@ -72,8 +73,8 @@ class Plan(NamedTuple):
             raise ProtocolError(f"sets this large need a key of more than {self.width} bits")
         return (key_bits - 1) // self.width
 
-    def batches(self) -> list[slice]:
-        return spans(self.buckets, max(1, CIPHERTEXTS_AT_ONCE // self.degree))
+    def batches(self, me: Party) -> Iterable[slice]:
+        return runs(me, "polynomials", self.buckets, max(1, CIPHERTEXTS_AT_ONCE // self.degree))
 
     def hashed(self, meeting: Meeting, digests: Words) -> tuple[list[Indices], Integers]:
         """The ids in each bucket, and each id's point, which is never 0."""
@@ -133,23 +134,19 @@ async def _choose(key: PaillierKey | None, meeting: Meeting, digests: Words) -> 
     buckets, points = plan.hashed(meeting, digests)
     if max(map(len, buckets)) > plan.degree:
         raise unlucky()
-    with me.progress("polynomials", plan.buckets) as advance:
-        for here in plan.batches():
-            rows = [_coefficients(points[bucket], plan) for bucket in buckets[here]]
-            await me.send(meeting.peer, Polynomials(await me.compute(encrypt_mod_n, key, rows)))
-            advance(len(rows))
+    for here in plan.batches(me):
+        rows = [_coefficients(points[bucket], plan) for bucket in buckets[here]]
+        await me.send(meeting.peer, Polynomials(await me.compute(encrypt_mod_n, key, rows)))
     residues: set[int] = set()
-    with me.progress("replies", meeting.peer_size) as advance:
-        for here in spans(meeting.peer_size, CIPHERTEXTS_AT_ONCE):
-            count = here.stop - here.start
-            packed = (await me.receive(meeting.peer, Replies)).packed
-            _check(meeting, packed, (-(-count // slots),), key.n)
-            whole = (await me.compute(key.decrypt, packed)).tolist()
-            places, mask = range(0, slots * plan.width, plan.width), (1 << plan.width) - 1
-            replies = [(x >> at & mask) % plan.prime for at in places for x in whole][:count]
-            me.note("replies", replies)
-            residues.update(replies)
-            advance(count)
+    for here in runs(me, "replies", meeting.peer_size, CIPHERTEXTS_AT_ONCE):
+        count = here.stop - here.start
+        packed = (await me.receive(meeting.peer, Replies)).packed
+        _check(meeting, packed, (-(-count // slots),), key.n)
+        whole = (await me.compute(key.decrypt, packed)).tolist()
+        places, mask = range(0, slots * plan.width, plan.width), (1 << plan.width) - 1
+        replies = [(x >> at & mask) % plan.prime for at in places for x in whole][:count]
+        me.note("replies", replies)
+        residues.update(replies)
     return np.array([point in residues for point in points], np.bool_)
 
 
@@ -166,21 +163,17 @@ async def _send(meeting: Meeting, digests: Words) -> None:
         ]
 
     evaluated: list[Encrypted] = []
-    with me.progress("polynomials", plan.buckets) as advance:
-        modulus = None
-        for here in plan.batches():
-            polynomials = (await me.receive(meeting.peer, Polynomials)).coefficients
-            modulus = modulus or polynomials.key.n
-            _check(meeting, polynomials, (here.stop - here.start, plan.degree), modulus)
-            evaluated += await me.compute(evaluate, polynomials, here)
-            advance(len(polynomials))
+    modulus = None
+    for here in plan.batches(me):
+        polynomials = (await me.receive(meeting.peer, Polynomials)).coefficients
+        modulus = modulus or polynomials.key.n
+        _check(meeting, polynomials, (here.stop - here.start, plan.degree), modulus)
+        evaluated += await me.compute(evaluate, polynomials, here)
     replies = Encrypted.concatenate(evaluated)[me.random.permutation(meeting.size)]
-    with me.progress("replies", meeting.size) as advance:
-        for here in spans(meeting.size, CIPHERTEXTS_AT_ONCE):
-            masks = me.random.below(plan.masks, here.stop - here.start).astype(object)
-            packed = await me.compute(_packed, replies[here] + masks * plan.prime, plan)
-            await me.send(meeting.peer, Replies(packed))  # sending re-randomises
-            advance(len(masks))
+    for here in runs(me, "replies", meeting.size, CIPHERTEXTS_AT_ONCE):
+        masks = me.random.below(plan.masks, here.stop - here.start).astype(object)
+        packed = await me.compute(_packed, replies[here] + masks * plan.prime, plan)
+        await me.send(meeting.peer, Replies(packed))  # sending re-randomises
 
 
 def _coefficients(roots: Integers, plan: Plan) -> list[int]:
