@@ -2,8 +2,10 @@
 
 import csv
 import io
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import repeat
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -31,10 +33,21 @@ class Listing:
     def lines(self, most: int | None = None) -> Iterator[str]:
         yield f"{self.title} ({len(self.rows):,}):"
         if self.rows:
-            cells = ([_readable(cell) for cell in row] for row in self.rows[:most])
+            cells = zip(*map(_readable_column, self._by_column(most)), strict=True)
             yield from (f"  {line}" for line in aligned(self.columns, cells))
         if most is not None and len(self.rows) > most:
             yield f"  ... {len(self.rows) - most:,} more"
+
+    def _by_column(self, most: int | None = None) -> list[list[Any]]:
+        """The cells, in the form in which a long table is quick to format."""
+        rows = self.rows[:most]
+        if set(map(len, rows)) - {len(self.columns)}:
+            raise ValueError(f"the rows of {self.title!r} do not fit its columns")
+        return [list(map(itemgetter(at), rows)) for at in range(len(self.columns))]
+
+
+def _readable_column(cells: list[Any]) -> Iterable[str]:
+    return map(str if set(map(type, cells)) <= {int, str} else _readable, cells)
 
 
 def _readable(cell: Any) -> str:
@@ -92,10 +105,19 @@ def csv_text(tables: Sequence[tuple[str, Listing]]) -> str:
     writer = csv.writer(text := io.StringIO())
     writer.writerow(map(_as_text, [*leading, *columns]))
     for key, (_, table) in zip(keys, tables, strict=True):
-        for row in table.rows:
-            cells = dict(zip(table.columns, row, strict=True))
-            writer.writerow(map(_as_text, [*map(key.get, leading), *map(cells.get, columns)]))
+        own, count = (
+            dict(zip(table.columns, map(_as_texts, table._by_column()), strict=True)),
+            len(table.rows),
+        )
+        keyed = [repeat(_as_text(key[name]), count) for name in leading]
+        writer.writerows(
+            zip(*keyed, *(own.get(n, repeat(None, count)) for n in columns), strict=True)
+        )
     return text.getvalue()
+
+
+def _as_texts(cells: list[Any]) -> Iterable[Any]:
+    return cells if set(map(type, cells)) <= {int, float} else map(_as_text, cells)
 
 
 def _as_text(cell: Any) -> Any:
@@ -118,4 +140,4 @@ def _as_found(value: Any, world: World, title: str = "output") -> list[Listing]:
         return [Listing(title, names, [[row.get(name) for name in names] for row in rows])]
     if rows and all(isinstance(row, list) and len(row) == len(rows[0]) for row in rows):
         return [Listing(title, [str(at + 1) for at in range(len(rows[0]))], rows)]
-    return [Listing(title, ["value"], [[row] for row in rows])]
+    return [Listing(title, ["value"], list(zip(rows, strict=True)))]

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
 from typing import Any
 
 from whosaw.report.listings import Listing, by_value
@@ -80,7 +81,7 @@ class Layout:
             rows = ([self._cell(row[name]) for name in value[0]] for row in value[: self._items])
             inner = [*aligned(list(value[0]), rows), *self._rest(value)]
         elif isinstance(value, dict) and any(isinstance(v, dict | list) for v in value.values()):
-            entries = list(value.items())[: self._items]
+            entries = islice(value.items(), self._items)
             inner = [
                 *(line for entry in entries for line in self.lines(*entry)),
                 *self._rest(value),
@@ -99,7 +100,7 @@ class Layout:
 
     def inline(self, value: Any) -> str:
         if isinstance(value, dict):
-            entries = (f"{k}: {self.inline(v)}" for k, v in list(value.items())[: self._items])
+            entries = (f"{k}: {self.inline(v)}" for k, v in islice(value.items(), self._items))
             return f"{{{', '.join([*entries, *self._rest(value)])}}}"
         if isinstance(value, list):
             return f"[{', '.join([*map(self.inline, value[: self._items]), *self._rest(value)])}]"
