@@ -103,6 +103,7 @@ def test_blocks_and_halved_products_change_nothing(name, users, items, top, monk
     for constant, small in {"SHORTEST_HALF": 1, "TILE": 2 + top, "GROUP": 6}.items():
         monkeypatch.setattr(_neighbours, constant, small)
     assert answers(name, held, params) == whole
+    assert answers(name, held, params, real=True, roles=DEALER) == whole
 
 
 @both

@@ -8,9 +8,9 @@ import pytest
 import trio
 
 from shared.tools import (
-    Operand,
     assert_same,
     both,
+    drawn,
     every_source,
     opened,
     real_sources,
@@ -18,17 +18,12 @@ from shared.tools import (
     simulation,
     traffic,
 )
-from whosaw import Message, Random, RunFailed
+from whosaw import Message, RunFailed
 from whosaw.primitives import Share, combine, pair, split
 from whosaw.primitives.paillier import PaillierParams
 from whosaw.primitives.shared import dealer, packed, ring, transfers
 from whosaw.primitives.shared.shares import Kind
 from whosaw.runtime.standins import StandIns
-
-
-def drawn(shape, bits, origin="tight", low=0):
-    units = Random(repr((shape, bits, origin)).encode()).below(2**bits, shape).astype(object)
-    return Operand(units + low, low, low + 2**bits - 1, 0, origin)
 
 
 @pytest.fixture

@@ -85,6 +85,11 @@ class Operand(NamedTuple):
         return two.from_residues(mine, bits=bits, bounds=bounds, fraction=self.fraction)
 
 
+def drawn(shape, bits, origin="tight", low=0):
+    units = Random(repr((shape, bits, origin)).encode()).below(2**bits, shape).astype(object)
+    return Operand(units + low, low, low + 2**bits - 1, 0, origin)
+
+
 SIZES = (0, 1, 2, 6, 7, 8, 15, 31, 32, 53, 62, 63, 64, 65, 100)
 
 

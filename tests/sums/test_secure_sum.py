@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import whosaw
+from association.tools import received_by
 from whosaw import BadInput
 from whosaw.testing import assert_matches_ideal, assert_order_independent
 
@@ -52,3 +53,12 @@ def test_lengths_do_not_depend_on_the_values():
 def test_it_equals_its_ideal_in_any_order():
     assert_matches_ideal(SCENARIO)
     assert_order_independent(SCENARIO)
+
+
+@pytest.mark.parametrize(("parties", "values"), [(30, 1), (3, 5000)])
+def test_the_traffic_is_as_estimated(parties, values):
+    run = whosaw.run("secure-sum", [np.ones(values, int)] * parties)
+    for party in run.outputs:
+        assert (
+            0.8 < run.protocol.estimate(run.world, party).received / received_by(run, party) < 1.1
+        )

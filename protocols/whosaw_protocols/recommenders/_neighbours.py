@@ -8,7 +8,7 @@ They are made for a few neighbours u at a time and then dropped, so that each ra
 enters the sums once, however many queries it bears on.
 """
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -147,16 +147,30 @@ def _blocks(users: Ints) -> list[Ints]:
 def plain_sums(
     union: Holding, asked: Queries, weigh: Callable[[Ints], tuple[Plain, Plain]]
 ) -> tuple[Plain, Plain]:
-    """`weigh` gives these rows of W and D, in a type that can hold the sums."""
+    """`weigh` gives these rows of W and D."""
     rated, level = (np.ascontiguousarray(plane.T) for plane in union)
     user, item = np.broadcast_arrays(*asked)
     total, evidence = np.zeros((2, *user.shape), object)
     in_order = np.argsort(asked.user, axis=None)
     rows, starts = np.unique(asked.user.flat[in_order], return_index=True)
     wanted = np.split(in_order, starts[1:])
-    for start in range(0, len(rows), size := at_once(len(union.rated))):
+    bits = 52 - (len(union.rated) * max(1, int(level.max(initial=0)))).bit_length()
+    for start in range(0, len(rows), size := 4 * at_once(len(union.rated))):
         block = slice(start, start + size)
-        for at, w, d in zip(wanted[block], *weigh(rows[block]), strict=True):
-            columns = rated[item[at]]
-            total[at], evidence[at] = level[item[at]] @ w + columns @ d, columns @ w
+        for at, *weights in zip(wanted[block], *weigh(rows[block]), strict=True):
+            rated_by, levels = (plane[item[at]].astype(float) for plane in (rated, level))
+            for place, (w, d) in _digits(np.stack(weights), bits):
+                total[at] += _whole(levels @ w + rated_by @ d) << place
+                evidence[at] += _whole(rated_by @ w) << place
     return total, evidence
+
+
+def _digits(values: Plain, bits: int) -> Iterator[tuple[int, Plain]]:
+    """Floats of so few bits that their sums are exact, each after its place. The last is signed."""
+    *lower, top = range(0, int(abs(values).max()).bit_length() or 1, bits)
+    yield from ((place, (values >> place & (1 << bits) - 1).astype(float)) for place in lower)
+    yield top, (values >> top).astype(float)
+
+
+def _whole(sums: Plain) -> Plain:
+    return sums.astype(np.int64).astype(object)

@@ -202,7 +202,7 @@ def plain_model(request: Request, union: Holding) -> Terms[Plain]:
     squared = n * (n * np.einsum("uj,uj->u", level, level, dtype=np.int64) - s * s)
     norms = np.array([math.isqrt(value * limits.fine**2) + 1 for value in squared], object)
     v = np.minimum(limits.unit * limits.fine // norms, limits.unit)
-    kind = wide_enough(len(rated) * limits.weight * request.top_level)
+    kind = wide_enough(limits.weight * request.top_level)
     v, v_mean = v.astype(kind), (v * s // np.maximum(n, 1)).astype(kind)
 
     def weigh(rows: Ints) -> tuple[Plain, Plain]:

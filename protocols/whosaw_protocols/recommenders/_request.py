@@ -169,7 +169,8 @@ class Request(NamedTuple):
 
     def predictions(self, ticks: NDArray[Any]) -> list[float]:
         low, high, unit = self.domain.low, self.domain.high, self.precision
-        return list(map(cache(lambda tick: float(min(max(tick * unit, low), high))), ticks.tolist()))
+        rating = cache(lambda tick: float(min(max(tick * unit, low), high)))
+        return list(map(rating, ticks.tolist()))
 
     def recommendations(self, places: Ints, own: Holding) -> list[list[Id]]:
         """Rated items rank last, so they turn up only where too few others are left."""

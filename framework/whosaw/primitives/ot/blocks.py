@@ -1,5 +1,6 @@
 """Bulk work on 128-bit blocks, each held as two uint64: hashing, stretching and transposing."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,13 @@ Words = NDArray[np.uint64]
 SPARE = 2
 """Words of spare room that `update_into` wants behind its output."""
 
+_TILED = 1 << 18  # bytes
+_ECB = modes.ECB()
 _STAGES = [(shift, np.uint64((2**64 - 1) // (2**shift + 1))) for shift in (32, 16, 8, 4, 2, 1)]
 
 
 def aes(key: bytes) -> CipherContext:
-    return Cipher(algorithms.AES(key), modes.ECB()).encryptor()
+    return Cipher(algorithms.AES(key), _ECB).encryptor()
 
 
 def raw(words: Words) -> Any:
@@ -51,9 +54,20 @@ class Permutation:
     def stretch(self, keys: Words, count: int) -> Words:
         """`count` blocks π(k ⊕ j) ⊕ k ⊕ j from each random key k on the last axis."""
         inputs = np.repeat(keys.view(np.complex128), count, axis=-1).view(np.uint64)
-        inputs ^= np.arange(2 * count, dtype=np.uint64)
+        cached = inputs.nbytes <= _TILED
+        inputs ^= _tiled(count)[: inputs.size].reshape(inputs.shape) if cached else _counters(count)
         inputs ^= self(inputs)
         return inputs
+
+
+def _counters(count: int) -> Words:
+    return np.arange(2 * count, dtype=np.uint64)
+
+
+@lru_cache(8)
+def _tiled(count: int) -> Words:
+    """numpy takes two arrays of one shape twice as fast as it broadcasts a short row."""
+    return np.resize(_counters(count), _TILED // 8)
 
 
 def to_rows(columns: Words) -> Words:
@@ -68,12 +82,12 @@ def to_rows(columns: Words) -> Words:
     return rows.reshape(-1, len(tiles))
 
 
-def to_columns(rows: Words) -> Words:
-    """The inverse of `to_rows`. Rows of zeros fill the last word."""
-    count, width = rows.shape
-    padded = np.zeros((-(-count // 64), 64, width), np.uint64)
-    padded.reshape(-1, width)[:count] = rows
-    return _transpose_tiles(np.ascontiguousarray(padded.T)).reshape(64 * width, -1)
+def to_columns(rows: Words, multiple: int = 64) -> Words:
+    """The inverse of `to_rows`. Rows of zeros bring the count up to a `multiple`."""
+    if spare := -len(rows) % multiple:
+        rows = np.concatenate([rows, np.zeros((spare, rows.shape[1]), np.uint64)])
+    tiles = rows.reshape(-1, 64, rows.shape[1]).T.copy()
+    return _transpose_tiles(tiles).reshape(64 * len(tiles), -1)
 
 
 def _transpose_tiles(tiles: Words) -> Words:

@@ -9,7 +9,7 @@ Each batch runs the generators from a fresh 128-bit nonce. No stretch of them is
 concurrent batches share no position that would have to be taken in order.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from threading import Lock
 from typing import Any
 
@@ -40,8 +40,7 @@ class Chooser:
     def rows(self, nonce: bytes, codes: Words) -> tuple[Words, Words]:
         """The message for the offerer, and the rows t, for code words of `width // 64` words."""
         message, rows = self._message(len(codes)), np.empty_like(codes)
-        padded = np.pad(codes, ((0, -len(codes) % 128), (0, 0)))
-        for here, block in self._blocks(nonce, to_columns(padded), message):
+        for here, block in self._blocks(nonce, lambda at, _: to_columns(codes[at], 128), message):
             rows[here] = block[: len(rows[here])]
         return message, rows
 
@@ -52,18 +51,21 @@ class Chooser:
         packed = np.packbits(choices, bitorder="little")
         column.view(np.uint8)[0, : len(packed)] = packed
         permutation = Permutation(nonce)
-        for here, block in self._blocks(nonce, column, message):
+        for here, block in self._blocks(nonce, lambda _, words: column[:, words], message):
             _keep(keys[here], permutation.hash(block, here.start))
         return message, keys
 
     def _message(self, count: int) -> Words:
         return np.empty((self.width, words_for(count)), np.uint64)
 
-    def _blocks(self, nonce: bytes, codes: Words, message: Words) -> Iterator[tuple[slice, Words]]:
+    def _blocks(
+        self, nonce: bytes, codes: Callable[[slice, slice], Words], message: Words
+    ) -> Iterator[tuple[slice, Words]]:
+        """`codes` gives a block's columns of code words, from its rows or from its words."""
         for here, words, counters in _spans(nonce, message):
             zero, one = self._zero(counters), self._one(counters)
             one ^= zero
-            np.bitwise_xor(one, codes[:, words], out=message[:, words])
+            np.bitwise_xor(one, codes(here, words), out=message[:, words])
             yield here, to_rows(zero)
 
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from whosaw.primitives.chunks import runs
 from whosaw.primitives.ot.base import BaseOfferer, base_choose
 from whosaw.primitives.ot.extension import SECURITY, Chooser, Offerer, new_keys
 from whosaw.runtime.errors import PeerError, ProtocolError
@@ -95,13 +96,10 @@ class ObliviousTransfer:
         if total <= BATCH:
             return await self._batch(bits, offers, size)
         keys = Keys(new_keys(len(bits), size), new_keys(offers, size), new_keys(offers, size))
-        with me.progress("transfers", total) as advance:
-            for start in range(0, total, BATCH):
-                here = slice(start, start + BATCH)
-                batch = await self._batch(bits[here], len(keys.zero[here]), size)
-                for whole, part in zip(keys, batch, strict=True):
-                    whole[here] = part
-                advance(min(BATCH, total - start))
+        for here in runs(me, "transfers", total, BATCH):
+            batch = await self._batch(bits[here], len(keys.zero[here]), size)
+            for whole, part in zip(keys, batch, strict=True):
+                whole[here] = part
         return keys
 
     async def wide_chooser(self, width: int) -> Chooser:

@@ -11,6 +11,7 @@ from typing import Annotated, Any, TypeVar
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from whosaw.primitives.chunks import spans
 from whosaw.primitives.ot.blocks import Permutation, Words
 from whosaw.primitives.ot.session import in_order
 from whosaw.runtime.errors import BadInput, PeerError, ProtocolError
@@ -158,10 +159,6 @@ async def meet(
     return Meeting(me, peer, texts, sizes, b"".join(terms.salt for terms in both.values()))
 
 
-def spans(count: int, step: int) -> list[slice]:
-    return [slice(start, min(start + step, count)) for start in range(0, count, step)]
-
-
 def _pieces(rows: NDArray[Any]) -> list[slice]:
     return spans(len(rows), max(1, _MESSAGE // max(1, rows[:1].nbytes)))
 
@@ -174,15 +171,18 @@ def _hashed(texts: list[str], permutation: Permutation) -> Words:
     """
     digests = np.zeros((len(texts), 2), np.uint64)
     for here in spans(len(texts), _HASHED_AT_ONCE):
-        encoded = [text.encode("utf-8", "surrogatepass") for text in texts[here]]
-        digests[here, 0] = lengths = np.fromiter(map(len, encoded), np.int64, len(encoded))
-        for at in np.flatnonzero(lengths > _LONGEST).tolist():
-            encoded[at] = sha256(encoded[at]).digest()
-        blocks = np.array(encoded, f"S{_LONGEST}").view(np.uint64).reshape(len(encoded), -1, 2)
+        encoded: list[Any] = texts[here]
+        lengths = np.fromiter(map(len, encoded), np.int64, len(encoded))
+        if lengths.max() > _LONGEST or not "".join(encoded).isascii():  # or numpy encodes them
+            encoded = [text.encode("utf-8", "surrogatepass") for text in encoded]
+            lengths = np.fromiter(map(len, encoded), np.int64, len(encoded))
+            for at in np.flatnonzero(lengths > _LONGEST).tolist():
+                encoded[at] = sha256(encoded[at]).digest()
+        digests[here, 0], count = lengths, max(1, -(-min(_LONGEST, lengths.max()) // 16))
+        blocks = np.array(encoded, f"S{16 * count}").view(np.uint64).reshape(-1, count, 2)
         state = permutation(digests[here])
-        for block in range(-(-min(_LONGEST, lengths.max()) // 16)):
-            state = np.where(
-                lengths[:, None] > 16 * block, permutation(state ^ blocks[:, block]), state
-            )
+        for block in range(count):
+            chained, going = permutation(state ^ blocks[:, block]), lengths > 16 * block
+            state = chained if going.all() else np.where(going[:, None], chained, state)
         digests[here] = state
     return digests

@@ -16,10 +16,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from whosaw.primitives.chunks import spans
 from whosaw.primitives.ot.blocks import Words
 from whosaw.primitives.ot.session import ObliviousTransfer, oblivious_transfer
 from whosaw.primitives.sets import oprf, switching
-from whosaw.primitives.sets.ids import MARGIN, Meeting, distinct, meet, spans, step_with
+from whosaw.primitives.sets.ids import MARGIN, Meeting, distinct, meet, step_with
 from whosaw.primitives.sets.tables import DENSE, PARTS, Places, look_up, part_size, store
 from whosaw.primitives.shared import Pair, Shared, ring
 from whosaw.primitives.shared.shares import Bounds, Kind

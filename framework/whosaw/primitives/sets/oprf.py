@@ -11,10 +11,11 @@ from functools import partial
 
 import numpy as np
 
+from whosaw.primitives.chunks import runs, spans
 from whosaw.primitives.ot.blocks import Permutation, Words
 from whosaw.primitives.ot.extension import Chooser, Offerer
 from whosaw.primitives.ot.session import Columns, ObliviousTransfer, blaming
-from whosaw.primitives.sets.ids import Meeting, spans
+from whosaw.primitives.sets.ids import Meeting
 from whosaw.primitives.sets.tables import PARTS, Indices, Places, seat
 from whosaw.runtime.randomness import Random
 
@@ -68,11 +69,9 @@ async def _choose(meeting: Meeting, chooser: Chooser, table: Words) -> None:
         table[here] = _hash(hashing, rows, np.arange(here.start, here.stop))
         return message
 
-    with me.progress("slots", len(table)) as advance:
-        for here in spans(len(table), SLOTS_AT_ONCE):
-            nonce = me.random.bytes(16)
-            await me.send(meeting.peer, Columns(nonce, await me.compute(extend, nonce, here)))
-            advance(here.stop - here.start)
+    for here in runs(me, "slots", len(table), SLOTS_AT_ONCE):
+        nonce = me.random.bytes(16)
+        await me.send(meeting.peer, Columns(nonce, await me.compute(extend, nonce, here)))
 
 
 async def _send(meeting: Meeting, offerer: Offerer, digests: Words, places: Places) -> Words:
@@ -96,10 +95,8 @@ async def _send(meeting: Meeting, offerer: Offerer, digests: Words, places: Plac
             words ^= rows.take(slots[some] - here.start, 0)
             _blocks(values)[some] = _blocks(_hash(hashing, words, slots[some]))
 
-    with me.progress("slots", places.total) as advance:
-        for here, wanted in zip(batches, entries, strict=True):
-            await me.compute(extend, await me.receive(meeting.peer, Columns), here, wanted)
-            advance(here.stop - here.start)
+    for here, wanted in zip(runs(me, "slots", places.total, SLOTS_AT_ONCE), entries, strict=True):
+        await me.compute(extend, await me.receive(meeting.peer, Columns), here, wanted)
     return values
 
 

@@ -10,9 +10,10 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from whosaw.primitives.chunks import spans
 from whosaw.primitives.ot.blocks import Words
 from whosaw.primitives.ot.session import ObliviousTransfer
-from whosaw.primitives.sets.ids import Meeting, spans
+from whosaw.primitives.sets.ids import Meeting
 from whosaw.primitives.sets.tables import Indices
 
 Bits = NDArray[np.bool_]

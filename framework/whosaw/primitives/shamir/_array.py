@@ -1,7 +1,7 @@
 """An array of which each member holds a share, with the bounds that keep its arithmetic exact."""
 
 import math
-from collections.abc import Awaitable, Callable, Generator, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
@@ -9,67 +9,43 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from whosaw.primitives.shamir._field import Array
 from whosaw.primitives.shared.local import Axes, Pending, Public, dyadic
+from whosaw.primitives.shared.opaque import Opaque
 from whosaw.primitives.shared.secret import extremes, product_bounds
-from whosaw.primitives.shared.shares import Bounds, Kind, checked
+from whosaw.primitives.shared.shares import Kind, checked
 from whosaw.runtime.errors import ProtocolError
 
 if TYPE_CHECKING:
     from whosaw.primitives.shamir._scheme import Shamir
 
 
-class ShamirShared:
+class ShamirShared(Opaque):
     """All members make the same calls in the same order, with the same public operands.
 
     A product of two shared arrays is awaited. All other arithmetic is local, and nothing rounds.
     """
 
-    __slots__ = ("_kind", "_points", "_scheme")
-    __array_ufunc__ = None  # makes `array * shared` come here
+    __slots__ = ("_form", "_points", "_scheme")
 
     def __init__(self, scheme: "Shamir", points: Any, kind: Kind) -> None:
-        self._scheme, self._kind = scheme, kind
+        self._scheme, self._form = scheme, kind
         self._points = np.asarray(points, scheme._field.dtype)
 
     def __repr__(self) -> str:
         return f"<Shamir-shared array of shape {self.shape}, {self._kind}>"
 
-    def __bool__(self) -> NoReturn:
-        raise ProtocolError("a shared array is secret: `open` it to branch on it")
-
-    def __array__(self, *_: object, **__: object) -> NoReturn:
-        raise ProtocolError("numpy cannot read a shared array: use its methods, or `open` it")
-
     def __eq__(self, other: object) -> NoReturn:
         raise ProtocolError("Shamir-shared arrays cannot be compared: `open` them first")
-
-    def __await__(self) -> Generator[Any, None, Self]:
-        """Awaiting a local result is harmless, so code need not know which factor is public."""
-        yield from ()
-        return self
-
-    @property
-    def bounds(self) -> Bounds:
-        return self._kind.bounds
 
     @property
     def shape(self) -> tuple[int, ...]:
         return self._points.shape
 
-    def __len__(self) -> int:
-        return len(self._points)
-
-    def __iter__(self) -> Iterator["ShamirShared"]:
-        return (self[at] for at in range(len(self)))
-
-    def __getitem__(self, index: Any) -> "ShamirShared":
-        return ShamirShared(self._scheme, self._points[index], self._kind)
-
-    def reshape(self, *shape: Any) -> "ShamirShared":
-        return ShamirShared(self._scheme, self._points.reshape(*shape), self._kind)
-
     @property
-    def T(self) -> "ShamirShared":  # noqa: N802
-        return ShamirShared(self._scheme, self._points.T, self._kind)
+    def _kind(self) -> Kind:
+        return self._form
+
+    def _arranged(self, move: Callable[[Array], Any]) -> Self:
+        return type(self)(self._scheme, move(self._points), self._kind)
 
     def __add__(self, other: Public) -> "ShamirShared":
         y = self._lift(other)

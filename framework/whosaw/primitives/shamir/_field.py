@@ -9,6 +9,7 @@ import gmpy2
 import numpy as np
 from numpy.typing import NDArray
 
+from whosaw.primitives.chunks import spans
 from whosaw.primitives.shared import matrices
 from whosaw.primitives.shared.secret import MAX_BITS
 from whosaw.runtime.randomness import Random
@@ -93,8 +94,7 @@ class _WordField(Field):
     def matmul(self, a: Array, b: Array) -> Array:
         """numpy's integer product is slow and wraps, so limbs go through BLAS."""
         total = self.reduce(0)
-        for start in range(0, max(1, a.shape[-1]), _EXACT_TERMS):
-            terms = slice(start, start + _EXACT_TERMS)
+        for terms in spans(max(1, a.shape[-1]), _EXACT_TERMS):
             rights = _limbs(b[terms] if b.ndim == 1 else b[..., terms, :])
             for i, left in enumerate(_limbs(a[..., terms])):
                 for j, right in enumerate(rights):

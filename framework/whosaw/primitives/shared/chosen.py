@@ -8,11 +8,11 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
-from whosaw.primitives.shared import ring
+from whosaw.primitives.chunks import spans
 from whosaw.primitives.shared.dealer import DealerLink, most_cells
-from whosaw.primitives.shared.products import dot, ring_dot, sum_bounds, terms_of
+from whosaw.primitives.shared.products import dot, ring_dot, ring_of_sums, sum_bounds, terms_of
 from whosaw.primitives.shared.ring import Array
-from whosaw.primitives.shared.secret import Secret, joined, needed, roomy, specified
+from whosaw.primitives.shared.secret import Secret, joined, roomy, specified
 from whosaw.runtime.errors import ProtocolError
 
 _GATHERED = 1 << 20  # cells of rows that are multiplied at once, without a dealer
@@ -37,9 +37,9 @@ async def dot_rows(x: Secret, y: Secret, cells: Array) -> Secret:
     if not (cells.size and stacked and terms):
         return await dot(x[:, cells[0]], y[cells[1]])
     if isinstance(link, DealerLink):
-        size = max(1, most_cells(needed(*sum_bounds(x, y))) // stacked)
-        cuts = ring.tiles(cells.shape[1:], [size])
-        parts = [await _dealt_cells(link, x, y, cells[:, at]) for (at,) in link.chunks(cuts)]
+        size = max(1, most_cells(ring_of_sums(x, y)) // stacked)
+        cuts = link.chunks(spans(cells.shape[1], size))
+        parts = [await _dealt_cells(link, x, y, cells[:, at]) for at in cuts]
         return joined(lambda arrays: np.concatenate(arrays, axis=1), parts)
     parts, order = [], []
     for places in link.chunks(_by_column(cells[1], max(1, _GATHERED // (stacked * terms)))):
@@ -55,8 +55,7 @@ async def _dealt_cells(link: DealerLink, x: Secret, y: Secret, cells: Array) -> 
     x, y, (stacked, _, terms) = _chosen(x, rows, 1), _chosen(y, columns, 0), x.shape
     layers = len(rows) * np.arange(stacked)[:, None]
     listed = np.stack([(row + layers).reshape(-1), np.tile(column, stacked)])
-    bounds = sum_bounds(x, y)
-    width = max(8, needed(*bounds))
+    bounds, width = sum_bounds(x, y), ring_of_sums(x, y)
 
     def specification(a: Array, b: Array) -> Array:
         return ring_dot(a[:, row], b[column], width)
@@ -84,7 +83,7 @@ def _by_column(columns: Array, most: int) -> Iterator[Array]:
         starts, counts = starts[going], counts[going]
         taken = np.flatnonzero(counts & size)
         groups = order[starts[taken, None] + np.arange(size)].reshape(-1, min(size, longest))
-        for (here,) in ring.tiles(groups.shape[:1], [most // groups.shape[1]]):
+        for here in spans(len(groups), most // groups.shape[1]):
             yield groups[here]
         starts[taken] += size
         counts[taken] -= size

@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable
 
 import numpy as np
 
+from whosaw.primitives.chunks import spans
 from whosaw.primitives.ot.blocks import to_columns
 from whosaw.primitives.shared import ring
 from whosaw.primitives.shared.link import GateMasks, Layout, Link
@@ -92,7 +93,7 @@ async def _evaluate(
     """Run a circuit with `counts[i]` gates whose x is party i's, on the bits of each cell."""
     cells, result = own.reshape(-1), np.empty(own.size, np.uint8)
     step = link.gates_at_once // max(width, counts[0])
-    for (here,) in link.chunks(ring.tiles(cells.shape, [step])):
+    for here in link.chunks(spans(len(cells), step)):
         wires = _wires(cells[here], width)
         size = wires.shape[1]
         gates = Gates(link, await link.gate_masks((counts[0] * size, counts[1] * size)))

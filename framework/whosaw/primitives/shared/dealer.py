@@ -12,6 +12,7 @@ from typing import Annotated, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from whosaw.primitives.chunks import spans
 from whosaw.primitives.shared import matrices, ring
 from whosaw.primitives.shared.link import FAN_OUT, GateMasks, Link, Masked, Terms
 from whosaw.primitives.shared.ring import Array
@@ -20,7 +21,7 @@ from whosaw.runtime.messages import Bounded, Message
 from whosaw.runtime.party import Party
 from whosaw.runtime.randomness import Random
 
-CELLS = 1 << 22
+CELLS = 1 << 21
 """The most 64-bit cells in one array of masks."""
 
 Size = Annotated[int, Bounded(0, 8 * CELLS)]
@@ -119,7 +120,7 @@ class DealerLink(Link):
         limbs, word = ring.limb_layout(terms.width)
         total, named = np.zeros((1, 1, cells.shape[1], limbs), word), cells.astype(np.uint32)
         step = max(1, most_cells(terms.width) // max(len(x), len(y)))
-        for (n,) in self.chunks(ring.tiles(x.shape[1:], [step])):
+        for n in self.chunks(spans(x.shape[1], step)):
             total = _add(total, await self._tile(x[None, :, n], y[None, :, n], terms, named))
         return ring.from_limbs(total[0, 0], terms.width)
 
@@ -127,7 +128,7 @@ class DealerLink(Link):
         """x·y = x·(y − v) + (x − u)·v + u·v, where u and v mask x and y, which both lie in rows."""
         width, shape = terms.width, (*x.shape, y.shape[1])
         wanted = Product(shape, width, terms.sides, cells)  # type: ignore[arg-type]
-        x, y = ring.to_limbs(x, width), ring.to_limbs(y, width)
+        x, y = (ring.to_limbs(np.ascontiguousarray(z), width) for z in (x, y))
         with self.me.step("triples"):
             random = await self._ask(wanted)
             masks, mine = _product_masks(random, wanted, self.index), {"x": x, "y": y}

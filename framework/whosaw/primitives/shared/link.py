@@ -86,7 +86,7 @@ class Link(ABC):
     async def product(self, x: Array, y: Array, terms: Terms) -> Array:
         """A share of the sum of the terms, given this party's x (b, m, n) and y (b, n, p).
 
-        Both are residues in the ring, unless the link `reads_digits` of x.
+        A link that `reads_digits` takes those of x. Any other takes what `ring.to_limbs` does.
         """
 
     def step(self, name: str) -> AbstractContextManager[None]:

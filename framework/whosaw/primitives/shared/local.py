@@ -1,16 +1,16 @@
 """The half of a shared array's interface that needs no messages."""
 
 import math
-from collections.abc import Awaitable, Callable, Generator, Iterator, Sequence
-from copy import deepcopy
+from collections.abc import Awaitable, Callable, Generator, Sequence
 from typing import Any, Generic, NoReturn, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from whosaw.primitives.shared.opaque import Opaque
 from whosaw.primitives.shared.ring import Array
 from whosaw.primitives.shared.secret import Secret, joined, linear
-from whosaw.primitives.shared.shares import Bounds, Kind, checked, ratio
+from whosaw.primitives.shared.shares import Kind, checked, ratio
 from whosaw.runtime.errors import ProtocolError
 
 T = TypeVar("T")
@@ -39,11 +39,10 @@ class Pending(Generic[T]):
         raise AttributeError(f"`{name}` needs a result that is not yet computed: `await` it first")
 
 
-class Local:
+class Local(Opaque):
     """Shared integers that count units of 2^-fraction."""
 
     __slots__ = ("_boolean", "_units", "fraction")
-    __array_ufunc__ = None  # makes `array * shared` come here
 
     def __init__(self, units: Secret, fraction: int = 0, boolean: bool = False) -> None:
         self._units, self.fraction, self._boolean = units, checked(fraction), boolean
@@ -51,54 +50,9 @@ class Local:
     def __repr__(self) -> str:
         return f"<shared array of shape {self.shape}, {self._kind}>"
 
-    def __bool__(self) -> NoReturn:
-        raise ProtocolError("a shared array is secret: `open` it to branch on it, or use `where`")
-
-    def __array__(self, *_: object, **__: object) -> NoReturn:
-        raise ProtocolError("numpy cannot read a shared array: use its methods, or `open` it")
-
-    def __await__(self) -> Generator[Any, None, Self]:
-        """Awaiting a local result is harmless, so code need not know which factor is public."""
-        yield from ()
-        return self
-
-    @property
-    def bounds(self) -> Bounds:
-        return self._kind.bounds
-
     @property
     def shape(self) -> tuple[int, ...]:
         return self._units.shape
-
-    @property
-    def ndim(self) -> int:
-        return len(self.shape)
-
-    @property
-    def size(self) -> int:
-        return math.prod(self.shape)
-
-    def __len__(self) -> int:
-        return len(self._units.data)
-
-    def __iter__(self) -> Iterator[Self]:
-        return (self[index] for index in range(len(self)))
-
-    def __getitem__(self, key: Any) -> Self:
-        if any(isinstance(part, Local) for part in (key if isinstance(key, tuple) else [key])):
-            raise ProtocolError("an index must be public: for shared places use `take`")
-        key = deepcopy(key)  # it may be applied again later, in a wider ring
-        return self._arranged(lambda data: data[key])
-
-    def reshape(self, *shape: Any) -> Self:
-        return self._arranged(lambda data: data.reshape(*shape))
-
-    def transpose(self, *axes: Any) -> Self:
-        return self._arranged(lambda data: data.transpose(*axes))
-
-    @property
-    def T(self) -> Self:  # noqa: N802
-        return self.transpose()
 
     def broadcast_to(self, shape: int | tuple[int, ...]) -> Self:
         return self._arranged(lambda data: np.broadcast_to(data, shape))

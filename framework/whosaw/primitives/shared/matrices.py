@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from whosaw.primitives.chunks import spans
 from whosaw.primitives.shared import ring
 from whosaw.primitives.shared.ring import Array
 
@@ -22,9 +23,11 @@ _GATHERED = 1 << 18  # bytes of rows that are copied at once, to stay in cache
 
 def matmul(left: Array, right: Array, width: int) -> Array:
     """(b, m, n) @ (b, n, p), from any integers to residues."""
-    left, right = ring.reduce(left, width), ring.reduce(right, width)
     if width > 64 and min(*left.shape[1:], right.shape[2]) < _THIN:
-        return ring.reduce(left @ right, width)
+        return ring.reduce(ring.reduce(left, width) @ ring.reduce(right, width), width)
+    left, right = (
+        x if width > 64 and x.dtype == np.int64 else ring.reduce(x, width) for x in (left, right)
+    )
     rows, columns = ring.to_limbs(left, width), ring.to_limbs(right.swapaxes(1, 2), width)
     return ring.from_limbs(by_rows(rows, columns, width), width)
 
@@ -33,10 +36,9 @@ def by_rows(left: Array, right: Array, width: int) -> Array:
     """Each row of (b, m, n) times each row of (b, p, n)."""
     (batch, rows, terms, limbs), columns = left.shape, right.shape[1]
     if limbs == 1 and terms == 1:
-        product: Array = left * right.swapaxes(1, 2)
-        return product
+        return np.asarray(left * right.swapaxes(1, 2))
     if limbs == 1 and min(rows, terms, columns) < _THIN:
-        product = np.einsum("bmn,bpn->bmp", left[..., 0], right[..., 0])
+        product: Array = np.einsum("bmn,bpn->bmp", left[..., 0], right[..., 0])
         return product[..., None]
     if limbs == 1:
         total = np.zeros((batch, rows, columns), left.dtype)
@@ -58,8 +60,9 @@ def by_rows(left: Array, right: Array, width: int) -> Array:
 def at_cells(left: Array, right: Array, width: int, cells: Array) -> Array:
     """`by_rows` of one matrix and another, at the rows and columns that `cells` lists alone."""
     total = np.empty((1, 1, cells.shape[1], left.shape[-1]), left.dtype)
-    for (here,) in ring.tiles(cells.shape[1:], [max(1, _GATHERED // left[0, 0].nbytes)]):
-        rows, columns = left[0].take(cells[0, here], 0), right[0].take(cells[1, here], 0)
+    left, right = (np.ascontiguousarray(x[0]) for x in (left, right))  # or each `take` would copy
+    for here in spans(cells.shape[1], max(1, _GATHERED // left[0].nbytes)):
+        rows, columns = left.take(cells[0, here], 0), right.take(cells[1, here], 0)
         total[0, 0, here] = by_rows(rows[:, None], columns[:, None], width)[:, 0, 0]
     return total
 
@@ -69,7 +72,7 @@ def _partial_sums(left: Array, right: Array, width: int) -> Iterator[tuple[int, 
     count = -(-width // _LONGEST_DIGIT)
     size, terms = -(-width // count), left.shape[2]
     multiply = np.multiply if terms == 1 else _product
-    for (here,) in ring.tiles([terms], [1 << _MANTISSA - 2 * size]):
+    for here in spans(terms, 1 << _MANTISSA - 2 * size):
         lefts = [_digit(left[:, :, here], at * size, size) for at in range(count)]
         rights = [_digit(right[:, :, here], at * size, size).swapaxes(1, 2) for at in range(count)]
         for place in range(count):

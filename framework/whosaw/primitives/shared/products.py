@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from whosaw.primitives.chunks import spans
 from whosaw.primitives.shared import circuits, matrices, ring
 from whosaw.primitives.shared.link import Terms
 from whosaw.primitives.shared.ring import Array
@@ -17,8 +18,10 @@ from whosaw.primitives.shared.secret import (
     roomy,
     specified,
 )
+from whosaw.primitives.shared.transfers import LONG_ROW
 
 _TRANSFER = 32  # one transfer takes as long as this many bytes of a stretched row
+_WIDENING = 64  # and one widening as long as this many
 _SECONDS_PER_BYTE = 2e-9
 
 
@@ -86,18 +89,28 @@ async def dot(x: Secret, y: Secret) -> Secret:
     """Summed over the last axis. The long work is done in the narrowest ring that will do."""
     low, high = sum_bounds(x, y)
     for own, other in ((x, y), (y, x)) if x.link.reads_digits else ():
-        room = 61 - (x.shape[-1] * max(-other.low, other.high)).bit_length()
-        if needed(low, high) > 64 and own.holder is not None and min(room, x.shape[-1]) >= 16:
-            lower, upper = _cut(own, room // 2 * 2)  # so that transfers carry machine words
-            total = await dot(lower, other) + (await dot(upper, other) << room // 2 * 2)
+        if own.holder in (None, other.holder):
+            continue
+        if group := _terms_in_half_a_word(own, other):
+            return await (await _by_digits(own, other, group)).in_ring(roomy(low, high))
+        room = (61 - (x.shape[-1] * max(-other.low, other.high)).bit_length()) // 2 * 2
+        if needed(low, high) > 64 and min(room, x.shape[-1]) >= 16:
+            lower, upper = _cut(own, room)  # so that transfers carry machine words
+            total = await dot(lower, other) + (await dot(upper, other) << room)
             return await total.within(low, high).in_ring(roomy(low, high))
-    product = await _product("product", x, y, (low, high), max(8, needed(low, high)))
+    product = await _product("product", x, y, (low, high), ring_of_sums(x, y))
     return await product.in_ring(roomy(low, high))
 
 
 def sum_bounds(x: Secret, y: Secret) -> tuple[int, int]:
     low, high = product_bounds(x.bounds, y.bounds)
     return x.shape[-1] * low, x.shape[-1] * high
+
+
+def ring_of_sums(x: Secret, y: Secret) -> int:
+    """Past 64 bits, widening the result would cost more than a few spare bits do."""
+    width = max(8, needed(*sum_bounds(x, y)))
+    return width if width <= 64 else ring.container(width)
 
 
 async def both(x: Secret, y: Secret) -> Secret:
@@ -115,6 +128,36 @@ async def both(x: Secret, y: Secret) -> Secret:
 async def select(bit: Secret, one: Secret, zero: Secret) -> Secret:
     low, high = min(one.low, zero.low), max(one.high, zero.high)
     return (zero + await multiply(bit, one - zero)).within(low, high)
+
+
+def _terms_in_half_a_word(x: Secret, y: Secret) -> int:
+    """How many terms `_by_digits` should take at once, or 0 if it would not pay."""
+    width, columns = ring_of_sums(x, y), Grouping.of(x.shape, y.shape).sizes[2]
+    half = ring.container(width) // 2
+    if not (16 < width <= 64 and 2 < x.need <= y.need) or x.link.packed is not None:
+        return 0
+    group = min(x.shape[-1], ((1 << half - 1) - 1) // (3 * (max(0, y.high) - min(0, y.low))))
+    return group if group * half // 8 >= _WIDENING and columns * half // 8 >= LONG_ROW else 0
+
+
+async def _by_digits(x: Secret, y: Secret, group: int) -> Secret:
+    """For an x that has a holder. Transfers carry half as many bytes, at the cost of widenings.
+
+    Each digit of two bits is multiplied apart, by so few terms at a time that the sums are small.
+    """
+    link, width, (above, weights) = x.link, ring_of_sums(x, y), await x.digits()
+    places = range(0, len(weights), 2)
+    data = np.stack([above[(None,) * (y.data.ndim - above.ndim)] >> at & 3 for at in places])
+    digits, total = Secret(link, data, 8, 0, 3, x.holder), ring.reduce(0, width)
+    for terms in link.chunks(spans(x.shape[-1], group)):
+        a, b = digits[..., terms], y[..., terms]
+        part = await _product("product", a, b, sum_bounds(a, b), ring_of_sums(a, b))
+        for place, sums in zip(places, await part.residues(width), strict=True):
+            total = total + (sums << place)
+    if x.low:
+        sums = (await y.residues(width)).sum(-1, ring.dtype(width))
+        total = total + sums * ring.reduce(x.low, width)
+    return Secret(link, total, width, *sum_bounds(x, y))
 
 
 def _cut(x: Secret, bits: int) -> tuple[Secret, Secret]:
@@ -157,11 +200,16 @@ def terms_of(x: Secret, y: Secret, width: int) -> Terms:
 
 async def _shares_of_dot(x: Secret, y: Secret, terms: Terms) -> Array:
     link, axes = x.link, Grouping.of(x.shape, y.shape)
-    right = axes.right(await y.residues(terms.width))
     if link.reads_digits:
-        left, weights = await x.digits()
+        right, (left, weights) = await y.residues(terms.width), await x.digits()
         local = terms.local or (x.low != 0 and y.holder != 1 - link.index)
         terms = terms._replace(local=local, weights=weights, low=x.low, joint_top=x.holder is None)
     else:
-        left = await x.residues(terms.width)
-    return axes.result(await link.product(axes.left(left), right, terms))
+        right, left = await _for_limbs(y, terms.width), await _for_limbs(x, terms.width)
+    return axes.result(await link.product(axes.left(left), axes.right(right), terms))
+
+
+async def _for_limbs(x: Secret, width: int) -> Array:
+    if width > 64 and x.holder is not None and (held := x.held()).dtype == np.int64:
+        return held
+    return await x.residues(width)

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from whosaw.runtime.randomness import Random
 
 Array = NDArray[Any]
+
+_LITTLE: Iterator[Literal["little"]] = itertools.repeat("little")
 
 
 def container(width: int) -> int:
@@ -58,12 +60,18 @@ def uniform(random: Random, shape: tuple[int, ...], width: int) -> Array:
 
 
 def to_limbs(residues: Array, width: int) -> Array:
-    """Machine words, lowest first, on a new last axis: one word, or 32-bit limbs."""
+    """Machine words, lowest first, on a new last axis: one word, or 32-bit limbs.
+
+    For a ring past 64 bits, int64 may stand for its residue, which saves making Python integers.
+    """
     if width <= 64:
         return residues[..., None]
+    if residues.dtype == np.int64:
+        limbs = [residues >> min(63, place) for place in range(0, container(width), 32)]
+        return np.stack(limbs, axis=-1, dtype=np.uint32, casting="unsafe")
     size = container(width) // 8
     values = map(int, residues.reshape(-1).tolist())
-    data = b"".join(map(int.to_bytes, values, itertools.repeat(size), itertools.repeat("little")))
+    data = b"".join(map(int.to_bytes, values, itertools.repeat(size), _LITTLE))
     return np.frombuffer(data, np.uint32).reshape(*residues.shape, size // 4)
 
 
@@ -74,7 +82,7 @@ def from_limbs(limbs: Array, width: int) -> Array:
     limbs = (limbs if limbs.dtype == np.uint32 else carried(limbs.copy())).astype(np.uint32, "C")
     limbs[..., -1] &= 0xFFFFFFFF >> -width % 32
     cells = limbs.reshape(-1).view(f"V{4 * limbs.shape[-1]}").tolist()
-    values = map(int.from_bytes, cells, itertools.repeat("little"))
+    values = map(int.from_bytes, cells, _LITTLE)
     return np.fromiter(values, object, len(cells)).reshape(limbs.shape[:-1])
 
 

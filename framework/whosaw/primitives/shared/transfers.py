@@ -2,7 +2,7 @@
 
 One party holds a pad r_i for each value i of a digit of the other's factor, and the other, whose
 digit is d, gets all of them but r_d. The first sends c = y − Σ r_i, which r_d hides, and its share
-is Σ i·r_i. The chooser's is d·c + Σ (d − i)·r_i, in which r_d has no part. The shares add up to d·y.
+is Σ i·r_i. The chooser's is d·c + Σ (d − i)·r_i, in which r_d has no part. They add up to d·y.
 
 A pad is stretched over a whole row y, so a matrix product takes one transfer for each bit of x.
 A digit is one bit, or two where rows are long: that halves the rows to send, for a few more pads.
@@ -26,7 +26,8 @@ ROW = 4096
 MESSAGE = 4 << 20
 LONG_ROW = 128
 """Bytes from which a row pays for digits of two bits."""
-_BLOCK = 1 << 17  # bytes that are worked on at once, to stay in cache
+_TERMS = 64  # that a message sums at least, so that the running totals are seldom touched
+_BLOCK = 1 << 18  # bytes that are worked on at once, to stay in cache
 
 
 class TransferLink(Link):
@@ -53,7 +54,9 @@ class TransferLink(Link):
         limbs, word = ring.limb_layout(width)
         span = row_length(columns, width)
         cell = len(terms.weights) * max(16, span * width // 8)
-        steps = [*ring.filling((batch, inner, rows), MESSAGE // cell), span]
+        run = max(1, min(inner, _TERMS, MESSAGE // cell))
+        steps = [*ring.filling((batch, -(-inner // run), rows), MESSAGE // cell // run), span]
+        steps[1] *= run
         total = np.zeros((batch, rows, columns, limbs), word if limbs == 1 else np.int64)
         cuts = ring.tiles((batch, inner, rows, columns), steps)
         for number, (b, n, m, p) in enumerate(self.chunks(cuts)):
