@@ -110,6 +110,10 @@ async def _pause(me, value):
             await trio.sleep(0.01)
 
 
+async def _die(me, value):
+    os.kill(os.getpid(), 9)
+
+
 async def _gossip(me, value):
     await gossip.call(me, "holder", parties=[me.name])
 
@@ -118,6 +122,7 @@ TROUBLES = {
     "": _nothing,
     "chatter": _nothing,
     "raise": _raise,
+    "die": _die,
     "deadlock": _wait_for_ann,
     "hog": _hog,
     "pause": _pause,

@@ -3,10 +3,11 @@
 import pytest
 
 import whosaw
-from network.rig import Deployment, outputs
-from whosaw.network.playing import Player
+from network.rig import Deployment, outputs, wait_until
+from whosaw.network.desk import Desk
+from whosaw.network.playing import Player, Stopped
 from whosaw.network.session import _Session
-from whosaw.network.signals import Close
+from whosaw.network.signals import Close, Ended
 
 
 def interrupt(*_):
@@ -40,3 +41,27 @@ def test_it_resumes_and_its_transcript_verifies(tmp_path, monkeypatch, moment):
             "bob": 3,
         }
         assert whosaw.verify(folder, tmp_path / "bob").parties == ["ann", "bob"]
+
+
+def test_the_secret_stays_while_an_ending_could_only_be_made_from_it(tmp_path, monkeypatch):
+    """Twice, ann stops with her ending for bob stored, and not the one for cy."""
+    order, desk = Player.order, Desk(tmp_path / "ann", "ann")
+
+    def for_bob_alone(self, signal):
+        order(self, Close({"bob": signal.endings["bob"]}) if isinstance(signal, Close) else signal)
+
+    def die(*_):
+        wait_until(lambda: desk.marks("bob")[0].mine)
+        raise Stopped(Ended("stopped", "the courier has died"))
+
+    with Deployment(tmp_path, "volley", {"ann": 1, "bob": 2, "cy": 3}) as rig:
+        running = {name: rig.start(name) for name in ("bob", "cy")}
+        monkeypatch.setattr(Player, "order", for_bob_alone)
+        monkeypatch.setattr(Player, "end", die)
+        for _ in range(2):
+            with pytest.raises(whosaw.RunFailed, match="output is saved"):
+                whosaw.take_part(
+                    tmp_path / "scenario.toml", "ann", out=desk.folder, holds=tmp_path / "ann.csv"
+                )
+            assert desk.secret.exists()
+        assert outputs({"ann": rig.start("ann"), **running}) == {"ann": 6, "bob": 6, "cy": 6}

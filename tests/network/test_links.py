@@ -8,7 +8,7 @@ import pytest
 import trio
 from msgspec.structs import replace
 
-from network.rig import Deployment, endpoint, wait_until
+from network.rig import Deployment, Relay, endpoint, outputs, wait_until
 from whosaw.network import spool
 from whosaw.network.courier.office import Office
 from whosaw.network.desk import Desk
@@ -115,6 +115,27 @@ def test_rubbish_from_a_real_peer_ends_the_run_and_names_it(tmp_path, rubbish):
             line.sendall(framed(replace(hear(), name="bob")))
             line.sendall(framed(Position(hear().run, 0, 0, 0, 0)) + rubbish)
             assert "bob sent a " in ann.refusal(3)
+
+
+class Narrow(Relay):
+    """Carries the start of every connection, and never more."""
+
+    def _pump(self, source, sink):
+        room = 20_000
+        with suppress(OSError):
+            while (data := source.recv(1 << 16)) and (room := room - len(data)) > 0:
+                sink.sendall(data)
+        self._shut([source, sink])
+
+
+def test_a_path_that_carries_only_greetings_is_given_up_resumably(tmp_path):
+    params = {"rounds": 1, "ballast": 300_000}
+    with Deployment(tmp_path, "braid", {"ann": 1, "bob": 2}, params=params) as rig:
+        with Narrow(rig.parties["ann"]["address"]) as relay:
+            ann = rig.start("ann", "--listen", relay.inner, "--patience", 5)
+            bob = rig.start("bob", "--patience", 5)
+            assert "greets, but no data has reached it for 5 s" in ann.refusal(3) + bob.refusal(3)
+        assert outputs(rig.start_all()) == {"ann": 18, "bob": 18}
 
 
 def test_space_is_given_back_and_the_rest_is_kept(tmp_path, monkeypatch):

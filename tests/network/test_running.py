@@ -82,6 +82,7 @@ def test_a_crash_is_named_at_once_and_its_text_stays_at_home(tmp_path):
             "deadlock",
             ["deadlock", "ann waits for Number from bob", "bob waits for Number from ann"],
         ),
+        ("die", ["bob's process died with status -9"]),
         ("chatter", ["ann failed", "left Number from bob", "unread"]),
     ],
 )

@@ -36,6 +36,19 @@ def test_a_deadlock_names_both_waits():
     assert f"from ann in step 'talk' at {line_of(wait_for_ann, 'receive')}" in text
 
 
+@pytest.mark.filterwarnings("ignore:coroutine .* was never awaited")
+@pytest.mark.parametrize("method", ["send", "receive"])
+def test_a_forgotten_await_is_named(method):
+    async def ann(me):
+        with me.step("talk"):
+            await me.send("cy", Number(1))
+            getattr(me, method)("bob", Number(1) if method == "send" else Number)
+
+    text = str(failure(Deadlock, ann=ann, bob=wait_for_ann, cy=wait_for_ann))
+    assert f"ann calls me.{method} without `await` at {line_of(ann, 'getattr')}" in text
+    assert text.count("without `await`") == 1
+
+
 def test_a_deadlock_shows_a_message_sent_in_the_wrong_step():
     async def ann(me):
         await me.send("bob", Number(1))

@@ -103,3 +103,17 @@ def test_list_parameters_may_come_from_pandas():
 def test_a_misspelt_option_is_refused():
     with pytest.raises(whosaw.BadInput, match="did you mean 'seed'"):
         whosaw.run(relay, SALARIES, sed=1)
+
+
+def test_a_parameter_may_default_to_a_list_which_no_run_can_change_for_the_next():
+    class Settings(whosaw.Params):
+        sizes: list[int] = [1, 2]  # noqa: RUF012
+        names: dict[str, list[int]] = {"a": [3]}  # noqa: RUF012
+
+    async def ann(me):
+        me.params.names["a"].append(4)
+        return me.params.sizes, me.params.names
+
+    (protocol := whosaw.Protocol("defaults", params=Settings)).role("ann")(ann)
+    for _ in range(2):
+        assert whosaw.run(protocol).outputs["ann"] == ([1, 2], {"a": [3, 4]})

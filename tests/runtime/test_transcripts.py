@@ -75,6 +75,23 @@ def test_a_changed_secret_is_refused(folder):
             Transcript(folder / "bob.transcript").secret()
 
 
+def test_a_secret_that_is_cut_between_records_is_refused():
+    async def ann(me):
+        me.keep_key("public", 5)
+        me.note("idea", 6, keep=True)
+
+    run = whosaw.run(cast(ann=ann))
+    transcript, file = Transcript(run.folder / "ann.transcript"), run.folder / "ann.secret"
+    assert (transcript.secret().keys, transcript.secret().notes) == (
+        {"public": 5},
+        [("", "idea", 6)],
+    )
+    for length in reversed(record_starts(file)[:-1]):
+        file.write_bytes(file.read_bytes()[:length])
+        with pytest.raises(VerificationFailed, match=r"ann\.secret.* (cut off|empty)"):
+            transcript.secret()
+
+
 @pytest.mark.parametrize(("seed", "cause"), [(2, "different runs"), (1, "does not hold what")])
 def test_a_transcript_from_another_run_is_refused(seed, cause):
     ours = whosaw.run(relay, SALARIES, seed=1)
@@ -106,6 +123,7 @@ async def ann(me):
     for count in range(5):
         await me.send("ann", Tick(count))
         await me.receive("ann", Tick)
+    me.note("n", count, keep=True)
     os.kill(os.getpid(), 9)
 whosaw.run(doomed, out={str(tmp_path)!r})
 """
@@ -114,6 +132,7 @@ whosaw.run(doomed, out={str(tmp_path)!r})
     with pytest.raises(Damaged, match="no end record"):
         events.extend(Transcript(tmp_path / "ann.transcript").events())
     assert [event.seq for event in events] == [0, 0, 1, 1, 2, 2, 3, 3, 4, 4]
+    assert Transcript(tmp_path / "ann.transcript").secret().notes == [("", "n", 4)]
 
 
 def test_files_are_private_ignored_and_never_overwritten(folder):
@@ -166,3 +185,9 @@ def test_files_of_format_version_1_still_open():
     received, _ = Transcript(VERSION_1 / "run" / "bob.transcript").events()
     fields = plain(wire.decode(received.payload))
     assert fields == {"word": "hi", "numbers": [8, 8, 8], "offset": -3}
+
+
+def test_a_secret_of_format_version_2_still_opens():
+    run = VERSION_1.with_name("version2")
+    assert records(run / "ann.secret")[0]["version"] == 2
+    assert Transcript(run / "ann.transcript").secret().input == 7

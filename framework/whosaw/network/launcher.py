@@ -8,7 +8,7 @@ import signal
 import socket
 import threading
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -24,6 +24,7 @@ from whosaw.runtime.actor import no_progress
 from whosaw.runtime.errors import BadInput, WhosawError
 from whosaw.runtime.loading import load_protocol
 from whosaw.runtime.params import parse_params
+from whosaw.runtime.protocol import Protocol
 from whosaw.runtime.setting import Policy
 from whosaw.runtime.world import World
 from whosaw.scenario.scenario import Scenario
@@ -31,7 +32,7 @@ from whosaw.scenario.scenario import Scenario
 DIED = ChildProcessError.__name__
 
 
-class Plan(Signal):
+class Plan(Signal, frozen=True):
     """Comes first. For each party one byte follows, with its own socket and its listener."""
 
     reference: str
@@ -66,8 +67,8 @@ def serve(parent: socket.socket) -> None:
     if not (size := int.from_bytes(parent.recv(PREFIX, socket.MSG_WAITALL))):
         return
     plan = msgspec.msgpack.decode(parent.recv(size, socket.MSG_WAITALL), type=Plan)
-    with suppress(BadInput):  # only for its imports: each party loads it again, and reports
-        load_protocol(plan.reference, Path(plan.home))
+    with suppress(BadInput):  # each party then tries again, and reports
+        _protocol(plan)
     allow_files(plan.parties)
     channels: dict[int, int] = {}
     for _ in range(plan.parties):
@@ -82,6 +83,11 @@ def serve(parent: socket.socket) -> None:
                 channel.sendall(
                     msgspec.json.encode(Result(error=DIED, text=f" with status {code}"))
                 )
+
+
+@cache
+def _protocol(plan: Plan) -> Protocol:
+    return load_protocol(plan.reference, Path(plan.home))
 
 
 def _follow(parent: socket.socket, running: dict[int, int]) -> None:
@@ -106,7 +112,7 @@ def _play(plan: Plan, channel: int, listener: int) -> None:
 def _job(plan: Plan, parent: socket.socket, listener: int) -> tuple[Job, Path]:
     with parent.makefile("rb") as stream:
         order = msgspec.msgpack.decode(stream.read(), type=Order, ext_hook=wire.unpack_extension)
-    protocol = load_protocol(plan.reference, Path(plan.home))
+    protocol = _protocol(plan)
     params = parse_params(protocol.params_type, order.params)
     held = protocol.check_input(order.name, order.roles[order.name], order.held, params)
     world = World(

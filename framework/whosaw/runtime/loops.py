@@ -10,6 +10,7 @@ import threading
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from contextlib import suppress
+from functools import cache
 from typing import Generic, TypeVar
 
 import trio
@@ -17,6 +18,7 @@ import trio
 T = TypeVar("T")
 
 _GRACE_SECONDS = 1.0
+_LARGE_BLOCK = 30 << 20
 
 
 def blocking(work: Callable[[], Awaitable[T]], *, clock: trio.abc.Clock | None = None) -> T:
@@ -46,12 +48,23 @@ def _run(work: Callable[[], Awaitable[T]], clock: trio.abc.Clock | None) -> T:
     async def main() -> T:
         return await work()
 
+    _keep_freed_pages()
     try:
         return trio.run(main, clock=clock)
     except BaseExceptionGroup as group:
         if group.subgroup(KeyboardInterrupt):
             raise KeyboardInterrupt from None
         raise
+
+
+@cache
+def _keep_freed_pages() -> None:
+    """Free one large block that was never touched.
+
+    glibc then keeps twice that much for reuse (see M_MMAP_THRESHOLD in mallopt(3)). Otherwise it
+    gives back each long message's buffers, and the next one pays for every page again.
+    """
+    bytes(_LARGE_BLOCK)
 
 
 def _loop_is_running() -> bool:

@@ -70,7 +70,7 @@ class Link:
         self._said: Status | None = None
         self._since_said, self._bytes_read, self._their_farewell = 0.0, 0, 0
         self._stuck_at: int | None = None
-        self._vain, self._stuck_for = 0, 0.0
+        self._vain, self._stuck_for, self._since_stored = 0, 0.0, 0.0
 
     @property
     def connected(self) -> bool:
@@ -101,9 +101,15 @@ class Link:
         self._work.ring()
 
     def tick(self, seconds: float) -> None:
-        """Count silence, beat, and give up a connection that seems dead so that another is made."""
+        """Count silence, store, beat, and drop a connection that seems dead to make another."""
         self.silence, self._since_said = self.silence + seconds, self._since_said + seconds
-        self._stuck_for += seconds
+        self._stuck_for, self._since_stored = (
+            self._stuck_for + seconds,
+            self._since_stored + seconds,
+        )
+        saved = self._wanted.stored, self._wanted.acknowledged
+        if self._since_stored >= _STORE_SECONDS and saved != (self.have, self.acknowledged):
+            self._want()
         if self._line is None:
             return
         if self._line.bytes_read != self._bytes_read:
@@ -116,20 +122,18 @@ class Link:
             self._work.ring()
 
     async def keep(self) -> None:
-        """Store what has come: at once near the end, and otherwise once a second."""
+        """Store what has come: at once near the end, and otherwise when `tick` asks."""
         while True:
-            with trio.move_on_after(_STORE_SECONDS):
-                await self._unsaved.until(lambda: self._wanted is not self.marks)
+            await self._unsaved.until(lambda: self._wanted is not self.marks)
             marks = self._wanted = replace(
                 self._wanted, stored=self.have, acknowledged=self.acknowledged
             )
-            if marks != self.marks:
-                await trio.to_thread.run_sync(self._commit, marks)
-                self._outbox.reclaim(marks.acknowledged)
-                self._arrived(self)
-                self._work.ring()
-                self._news.ring()
-            self.marks = marks
+            await trio.to_thread.run_sync(self._commit, marks)
+            self.marks, self._since_stored = marks, 0
+            self._outbox.reclaim(marks.acknowledged)
+            self._arrived(self)
+            self._work.ring()
+            self._news.ring()
 
     def _commit(self, marks: Marks) -> None:
         self._inbox.commit(marks, durably=self._durably)

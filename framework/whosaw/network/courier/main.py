@@ -3,15 +3,14 @@
 import os
 import socket
 
-import trio
-
 from whosaw.network.courier.office import Office
 from whosaw.network.line import Line
 from whosaw.network.signals import Brief, FromParty
+from whosaw.runtime.loops import blocking
 
 
 def serve(party: socket.socket) -> None:
-    trio.run(_work, Line(party, FromParty))
+    blocking(lambda: _work(Line(party, FromParty)))
 
 
 async def _work(desk: Line[FromParty]) -> None:

@@ -6,6 +6,7 @@ A record's last 32 bytes are the SHA-256 of the previous record's and of all its
 import io
 import os
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from hashlib import sha256
 from itertools import chain
 from pathlib import Path
@@ -18,6 +19,7 @@ from whosaw.runtime import wire
 from whosaw.runtime.errors import BadInput, VerificationFailed
 from whosaw.runtime.transcript.records import HASH_SIZE, PART_SIZE, Part, Record
 
+_PART_RECORD = PART_SIZE + 4096
 _APPENDING = os.O_WRONLY | os.O_APPEND | getattr(os, "O_BINARY", 0)
 
 
@@ -143,13 +145,13 @@ class ChainReader:
         return self._in_parts + len(latest.payload)
 
     def pieces(self, latest: Record) -> Iterable[bytes]:
-        """The whole payload of the latest record, a part at a time."""
+        """The whole payload of the latest record, in parts that each overwrite the last."""
         return chain(self._leading(), [latest.payload]) if self._parts else (latest.payload,)
 
     def payload(self, latest: Record) -> bytes:
         if not self._parts:
             return bytes(latest.payload)
-        whole = io.BytesIO()  # which, unlike `join`, never holds the bytes twice
+        whole = io.BytesIO(bytes(self.payload_size(latest)))  # `join` would hold it all twice
         whole.writelines(self.pieces(latest))
         return whole.getvalue()
 
@@ -157,9 +159,19 @@ class ChainReader:
         with self.file.open("rb") as data:
             for offset, size in self._parts:
                 data.seek(offset)
-                yield self._parse(data.read(size)).payload
+                yield self._parse(self._read(data, size)).payload
 
-    def _parse(self, raw: bytes) -> Record:
+    def _read(self, data: io.BufferedReader, size: int) -> bytes | memoryview:
+        """Parts share one buffer, since fresh pages for each would cost as much as its hash."""
+        if not PART_SIZE < size <= _PART_RECORD:
+            return data.read(size)
+        return self._buffer[: data.readinto(self._buffer[:size])]
+
+    @cached_property
+    def _buffer(self) -> memoryview:
+        return memoryview(bytearray(_PART_RECORD))
+
+    def _parse(self, raw: bytes | memoryview) -> Record:
         try:
             return self._decode(raw) if self.record else self._read_header(raw)
         except BadInput:
@@ -167,14 +179,14 @@ class ChainReader:
         except (ValueError, RecursionError) as error:
             raise self.damaged(f"not a record of this format: {error}") from None
 
-    def _read_header(self, raw: bytes) -> Any:
+    def _read_header(self, raw: bytes | memoryview) -> Any:
         version = msgspec.msgpack.decode(raw, type=dict[str, Any]).get("version")
         if isinstance(version, int) and version > self._version:
             cause = f"format version {version} needs a later whosaw; this one reads {self._version}"
             raise BadInput(cause, file=self.file)
         return msgspec.msgpack.decode(raw, type=self._header, ext_hook=wire.unpack_extension)
 
-    def _checked(self) -> Iterator[bytes]:
+    def _checked(self) -> Iterator[bytes | memoryview]:
         if self.file.exists() and not self.file.is_file():  # a pipe would block for ever
             raise BadInput("this is not an ordinary file", file=self.file)
         try:
@@ -193,7 +205,7 @@ class ChainReader:
                 except (ValueError, msgpack.UnpackException):
                     raise self.damaged("the bytes here are not a record") from None
                 self._size = scanner.tell() - self.offset
-                raw, digest = data.read(self._size), sha256(self._head)
+                raw, digest = self._read(data, self._size), sha256(self._head)
                 digest.update(memoryview(raw)[:-HASH_SIZE])
                 self._head = digest.digest()
                 if self._head != raw[-HASH_SIZE:]:
