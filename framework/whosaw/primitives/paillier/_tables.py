@@ -8,11 +8,12 @@ add up. Costs are counted in such lookups.
 
 import threading
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 import gmpy2
 import numpy as np
+from numpy.typing import NDArray
 
 from whosaw.primitives.chunks import spans
 from whosaw.primitives.paillier._kernels import Big, in_parallel
@@ -22,10 +23,10 @@ PRODUCT = 1.7
 
 _ENTRY, _INVERSE, _SQUARING, _POWER = 2.5, 8, 2.5, 4
 _TABLE_BYTES = 100 << 20
-_WINDOWS = range(1, 12)  # a wider one loses in cache misses what it saves in lookups
-_GROUPS = (1, 2, 3, 4, 6, 8, 10, 12, 16, 20, 24, 32, 40, 48, 56, 70, 94)
+_WINDOWS = range(1, 12)  # a larger table loses in cache misses what it saves in products
+_GROUPS = (1, 2, 3, 4, 6, 8, 10, 12, 16, 19, 24)
 _FEWEST_USES = 32  # a table for fewer would be no quicker to begin, and soon be replaced
-_AT_ONCE = 1 << 14  # partial products
+_AT_ONCE = 1 << 16  # lookups
 
 
 class Plan(NamedTuple):
@@ -58,7 +59,13 @@ class Table:
     def __init__(self, bases: Sequence[Big], n: Big, plan: Plan) -> None:
         self.plan, self._n = plan, n
         padded = [*bases, *[gmpy2.mpz(1)] * (plan.groups * plan.window - len(bases))]
-        self._groups = [_subset_products(padded[at], n) for at in spans(len(padded), plan.window)]
+        groups = (_subset_products(padded[at], n) for at in spans(len(padded), plan.window))
+        shorts, carries = (list(chain(*parts)) for parts in zip(*groups, strict=True))
+        size = 4 * -(-n.bit_length() // 32)
+        data = b"".join(carry.to_bytes(size, "little") for carry in carries)
+        self._shorts = np.fromiter(shorts, object, len(shorts))
+        self._carries = np.frombuffer(data, "<u4").reshape(len(shorts), -1)
+        """In 32-bit words, which numpy adds up."""
 
     def products(self, exponents: Sequence[Big], shifts: Sequence[Big]) -> list[Big]:
         """(1 + shift · n) · Π base[i]^e[i], where the e[i] are an exponent's fields of `depth`."""
@@ -67,7 +74,7 @@ class Table:
 
     def _products(self, pairs: Sequence[tuple[Big, Big]]) -> Iterator[Big]:
         n, square, depth = self._n, self._n**2, self.plan.depth
-        for span in spans(len(pairs), -(-_AT_ONCE // depth)):
+        for span in spans(len(pairs), -(-_AT_ONCE // (depth * self.plan.groups))):
             exponents, shifts = zip(*pairs[span], strict=True)
             by_bit = self._by_bit(exponents, square)
             for shift in shifts:
@@ -79,24 +86,30 @@ class Table:
     def _by_bit(self, exponents: Sequence[Big], square: Big) -> Iterator[tuple[Big, int]]:
         """For each exponent and each bit of its fields, highest first, the bases that have it set.
 
-        Tables outgrow the cache, so all work with one group's is done together.
+        Tables outgrow the cache, so entries are fetched together, and their misses overlap.
         """
-        lookups = zip(self._groups, self._subsets(exponents), strict=True)
-        (shorts, carries), subsets = next(lookups)
-        products, totals = [shorts[d] for d in subsets], [carries[d] for d in subsets]
-        for (shorts, carries), subsets in lookups:
-            products = [x * shorts[d] % square for x, d in zip(products, subsets, strict=True)]
-            totals = [t + carries[d] for t, d in zip(totals, subsets, strict=True)]
+        places = self._places(exponents)
+        products, *rest = self._shorts.take(places).tolist()
+        for shorts in rest:
+            products = [x * short % square for x, short in zip(products, shorts, strict=True)]
+        sums = self._carries.take(places, 0).sum(0, np.uint64)
+        low, high = sums.astype("<u4"), (sums >> 32).astype("<u4")
+        totals = (
+            int.from_bytes(a, "little") + (int.from_bytes(b, "little") << 32)
+            for a, b in zip(low, high, strict=True)
+        )
         return zip(products, totals, strict=True)
 
-    def _subsets(self, exponents: Sequence[Big]) -> Iterator[list[int]]:
+    def _places(self, exponents: Sequence[Big]) -> NDArray[np.intp]:
+        """For each group, the entry that each bit of each exponent picks."""
         groups, window, depth = self.plan
         count = groups * window * depth
         data = b"".join(exponent.to_bytes(-(-count // 8), "little") for exponent in exponents)
         octets = np.frombuffer(data, np.uint8).reshape(len(exponents), -1)
         bits = np.unpackbits(octets, 1, count, "little").reshape(-1, groups, window, depth)
         subsets = np.einsum("egwd,w->ged", bits, 1 << np.arange(window, dtype=np.uint16))
-        return map(np.ndarray.tolist, subsets[..., ::-1].reshape(groups, -1))
+        starts = np.arange(groups)[:, None] << window
+        return np.asarray(starts + subsets[..., ::-1].reshape(groups, -1))
 
 
 def _subset_products(bases: Sequence[Big], n: Big) -> tuple[list[Big], list[int]]:
