@@ -23,7 +23,7 @@ from whosaw import Random, RunFailed, World
 from whosaw.primitives import Traffic
 from whosaw.primitives.ot.blocks import Permutation
 from whosaw.primitives.ot.punctured import all_but_one, all_four
-from whosaw.primitives.shared import chosen, dealer, matrices, products
+from whosaw.primitives.shared import chosen, circuits, dealer, lookups, matrices, products
 from whosaw.runtime.actor import Actor
 
 
@@ -173,3 +173,34 @@ def test_traffic_is_what_each_party_receives(source, operation, formula, monkeyp
     for party in ("ann", "bob"):
         estimate = formula(Traffic(World(roles=roles), party, ["bob", "ann"]))
         assert 0.67 < estimate / received[party] < 1.1
+
+
+@pytest.mark.parametrize("width", [3, 4, 6])
+def test_the_chooser_can_open_one_entry_of_a_table_alone(width, monkeypatch):
+    """With equal inputs in every cell, what is left of any other entry must be noise."""
+    seen, honest = {}, lookups._choose
+
+    async def watched(link, bits, digits):
+        exchange, receive = link.transfer.exchange, link.receive
+
+        async def keep(name, call, *arguments, **options):
+            seen[name] = await call(*arguments, **options)
+            return seen[name]
+
+        with monkeypatch.context() as patch:
+            patch.setattr(link.transfer, "exchange", partial(keep, "keys", exchange))
+            patch.setattr(link, "receive", partial(keep, "tables", receive))
+            return await honest(link, bits, digits)
+
+    async def body(me, two):
+        await circuits.carry(two._link, np.zeros(4096, np.uint8), width)
+
+    monkeypatch.setattr(lookups, "_choose", watched)
+    run(body)
+    last = (width - 1) % 4 + 1
+    (tables,), keys = seen["tables"], seen["keys"].chosen.reshape(width, -1)
+    opened_table = tables[-1] ^ np.bitwise_xor.reduce(keys[-last:])
+    assert not (tables[-1].astype(np.uint64) >> (2 << last)).any()
+    for entry in range(1, 2**last):
+        against_own = (opened_table >> 2 * entry ^ opened_table) & 3
+        assert np.bincount(against_own, minlength=4).min() > 900

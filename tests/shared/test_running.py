@@ -77,7 +77,8 @@ def test_chunks_show_progress(source):
     job = simulation(both(body), source)
     job.actors["ann"].progress = progress
     trio.run(job.outputs)
-    assert bars == [("compare: chunks", 7, 7)]
+    chunks = 7 if source == "dealer" else 4
+    assert bars == [("compare: chunks", chunks, chunks)]
 
 
 @real_sources
@@ -106,8 +107,8 @@ def test_an_index_that_changes_later_does_not_change_the_result():
 @pytest.mark.parametrize(
     ("operands", "operation", "expected", "rounds"),
     [
-        ([(32, "roomy"), (32, "roomy")], lambda x, y: x < y, (48 * 32, 1.7 * 32), 7),
-        ([(32, "roomy"), (32, "roomy")], lambda x, y: x == y, (33 * 32, 32), 6),
+        ([(32, "roomy"), (32, "roomy")], lambda x, y: x < y, (24 * 32, 1.7 * 32), 7),
+        ([(32, "roomy"), (32, "roomy")], lambda x, y: x == y, (24 * 32, 32), 6),
         ([(1, "tight"), (1, "tight")], lambda x, y: x & y, (33, 1), 2),
         ([(24, "roomy"), (30, "roomy")], lambda x, y: x * y, (2 * 25 * 24, 40), 2),
         ([(30, "roomy"), (1, "tight")], lambda x, y: x * y, (2 * 24, 40 + 24), 2),

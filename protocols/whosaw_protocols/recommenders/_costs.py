@@ -74,7 +74,7 @@ def cost(
     stage = of_run(request.part(slice(run)), traffic)
     received += traffic.product((cells, 1, 1, 2), bits=1, width=RING, holder=asker(world))
     received += stage.received * max(1, len(user) / run) + _answers(request, traffic, stage.bits)
-    own, union, working = 3 * cells, 2 * cells * RING // 8, 40 * min(cells, CELLS)
+    own, union, working = 3 * cells, 2 * cells * RING // 8, 80 * min(cells, CELLS)
     return Cost(memory=own + union + kept + max(union, stage.memory) + working, received=received)
 
 

@@ -1,6 +1,7 @@
 """Boolean circuits on XOR shares (Goldreich, Micali and Wigderson, 1987).
 
 A wire is a row of packed bits, one for each cell of the array, so one AND serves them all.
+Without a dealer a gate costs two transfers, so circuits start from tables of four bits.
 """
 
 from collections.abc import Awaitable, Callable
@@ -11,7 +12,9 @@ from whosaw.primitives.chunks import spans
 from whosaw.primitives.ot.blocks import to_columns
 from whosaw.primitives.shared import ring
 from whosaw.primitives.shared.link import GateMasks, Layout, Link
+from whosaw.primitives.shared.lookups import DIGIT, added_digits
 from whosaw.primitives.shared.ring import Array
+from whosaw.primitives.shared.transfers import TransferLink
 
 
 class Gates:
@@ -58,9 +61,14 @@ class Gates:
 
 async def carry(link: Link, own: Array, width: int) -> Array:
     """Shares of whether the two parties' low `width` bits overflow when they are added."""
+    tables, leaves = _leaves(link, width)
 
     async def circuit(gates: Gates, wires: Array) -> Array:
-        spans = np.stack([await gates.across(wires), wires])  # each makes a carry, or passes it on
+        # Each span of bits makes a carry, or passes it on.
+        if tables:
+            spans = await added_digits(tables, wires)
+        else:
+            spans = np.stack([await gates.across(wires), wires])
         while (count := spans.shape[1]) > 1:
             lower, upper = spans[:, : count - 1 : 2], spans[:, 1::2]
             joined = await gates.both(upper[1], lower)
@@ -68,19 +76,30 @@ async def carry(link: Link, own: Array, width: int) -> Array:
             spans = np.concatenate([joined, spans[:, count - count % 2 :]], axis=1)
         return spans[0, :]
 
-    return await _evaluate(link, own, width, (2 * width - 1, width - 1), circuit)
+    counts = leaves - 1 + (0 if tables else width), leaves - 1
+    return await _evaluate(link, own, width, counts, circuit)
 
 
 async def every(link: Link, own: Array, width: int) -> Array:
     """Shares of whether the XOR of the two parties' values has all its low `width` bits set."""
+    tables, leaves = _leaves(link, width)
 
     async def circuit(gates: Gates, wires: Array) -> Array:
+        if tables:
+            _, wires = await added_digits(tables, wires)
         while half := len(wires) // 2:
             joined = await gates.both(wires[:half], wires[None, half : 2 * half])
             wires = np.concatenate([joined[0], wires[2 * half :]])
         return wires
 
-    return await _evaluate(link, own, width, (width - 1, width - 1), circuit)
+    return await _evaluate(link, own, width, (leaves - 1, leaves - 1), circuit)
+
+
+def _leaves(link: Link, width: int) -> tuple[TransferLink | None, int]:
+    """The link, if tables are to be used, and how many spans a circuit then starts from."""
+    if isinstance(link, TransferLink) and width > 2:
+        return link, -(-width // DIGIT)
+    return None, width
 
 
 async def _evaluate(

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from whosaw.primitives.shared import ring
+from whosaw.primitives.shared.lookups import DIGIT
 from whosaw.primitives.shared.transfers import paired_bits, row_length
 from whosaw.runtime.world import DEALER, World
 
@@ -66,11 +67,10 @@ class Traffic:
         return product + self.dealt * self.widen(cells, width)
 
     def compare(self, cells: int, bits: int) -> float:
-        gates = 0.5 if self.dealt else 0.5 + _TRANSFER * (2 if self._second else 1)
-        return cells * bits * self._mine(gates, 0.75)
+        return cells * (bits * self._mine(0.5, 0.75) if self.dealt else self._by_tables(bits))
 
     def equal(self, cells: int, bits: int) -> float:
-        return cells * (bits - 1) * self._mine(0.25 + _TRANSFER * (not self.dealt), 0.5)
+        return cells * ((bits - 1) * self._mine(0.25, 0.5) if self.dealt else self._by_tables(bits))
 
     def divide(self, cells: int, *, bits: int, digits: int) -> float:
         """With a remainder of so many `bits` and a quotient of so many binary `digits`."""
@@ -81,6 +81,11 @@ class Traffic:
     def open(self, cells: int, width: int = 64) -> float:
         """If it is opened to this party."""
         return self._mine(cells * ring.container(width) // 8, 0)
+
+    def _by_tables(self, bits: int) -> float:
+        digits = -(-bits // DIGIT)
+        leaves = bits * _TRANSFER if self._second else 4 * digits
+        return self._mine(leaves + (digits - 1) * _TRANSFER, 0)
 
     def _mine(self, from_peer: float, from_dealer: float) -> float:
         return self._computes * from_peer + (self.dealt and self._second) * from_dealer
