@@ -11,7 +11,7 @@ from whosaw import Cost, World
 from whosaw.primitives import AssistTraffic, paillier_bytes
 from whosaw_protocols.association._job import thresholds_in
 
-_BESIDE_A_CIPHERTEXT = 80  # bytes of Python's
+_BESIDE_A_CIPHERTEXT = 120  # bytes of Python's
 
 
 def up_to_pairs(world: World, party: str) -> Cost:

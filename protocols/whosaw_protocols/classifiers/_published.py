@@ -51,6 +51,7 @@ from whosaw_protocols.classifiers._local import (
 _PRIME_BYTES = SCORE_BITS // 8 + 2
 _LABEL_BYTES = 3
 _QUERIES_A_TABLE = 1024
+_BYTES_A_ROW = 32  # the working arrays of one column, or of one query's distances
 _BYTES_A_VERDICT = 50  # a score and a label, as Python holds them
 
 
@@ -180,9 +181,11 @@ def costs(world: World, party: str) -> Cost:
     sealed = partial(rsa_bytes, params.key_bits, count, padding=params.padding)
     results = count * 2 * _PRIME_BYTES + sealed(_PRIME_BYTES) + sealed(_LABEL_BYTES)
     queries, verdicts = count * row, count * _BYTES_A_VERDICT
+    grid = 4 * 8 * len(params.numeric) * isinstance(params, NeighbourParams)
+    training = len(world.inputs.get(party, ())) * (row + grid + _BYTES_A_ROW)
     return {
         "querier": Cost(memory=queries, received=count * _LABEL_BYTES),
-        "site": Cost(memory=queries + verdicts + results, received=queries),
+        "site": Cost(memory=training + queries + verdicts + results, received=queries),
         "master": Cost(memory=queries + sites * verdicts, received=queries + sites * results),
     }.get(world.roles[party], Cost())
 
