@@ -12,6 +12,7 @@ import trio.testing
 from whosaw.runtime.errors import BadInput
 from whosaw.runtime.mailbox import Frame
 from whosaw.runtime.memory import MemoryNetwork
+from whosaw.runtime.party import Finished
 from whosaw.runtime.randomness import Random
 from whosaw.testing._faults import Corrupt, Delay, Drop, Plan
 
@@ -58,7 +59,7 @@ class SimulatedNetwork(MemoryNetwork):
 
     def settle(self) -> bool:
         now, rank = trio.current_time(), self._rank
-        self._posted.sort(key=lambda post: (rank[post[0]], rank[post[1]], post[2].step))
+        self._posted.sort(key=lambda p: (rank[p[0]], rank[p[1]], _is_last(p[2]), p[2].step))
         for post in self._posted:
             self._dispatch(now, *post)
         self._posted.clear()
@@ -91,8 +92,13 @@ class SimulatedNetwork(MemoryNetwork):
                 arrival += fault.seconds
             elif isinstance(fault, Corrupt):
                 frame = msgspec.structs.replace(frame, payload=fault.apply(frame.payload))
-        channel = sender, peer, frame.step
-        arrival = self._busy_until[channel] = max(arrival, self._busy_until[channel])
+        busy, link, channel = (
+            self._busy_until,
+            ("link", sender, peer),
+            ("", sender, peer, frame.step),
+        )
+        arrival = busy[channel] = max(arrival, busy[link if _is_last(frame) else channel])
+        busy[link] = max(arrival, busy[link])
         heapq.heappush(self._travelling, (arrival, next(self._serial), sender, peer, frame))
 
     def _transmit(self, now: float, sender: str, peer: str, frame: Frame) -> float:
@@ -105,3 +111,8 @@ class SimulatedNetwork(MemoryNetwork):
         busy["from", sender] = start + duration
         busy["to", peer] = max(start + latency, busy["to", peer]) + duration
         return busy["to", peer]
+
+
+def _is_last(frame: Frame) -> bool:
+    """A party's word to a server that it has finished overtakes nothing, as on a real link."""
+    return frame.kind == Finished.__name__ and not frame.step
