@@ -193,7 +193,7 @@ def test_owners_send_everything_before_they_hear_anything(prune, tmp_path):
         ({"items": list(range(169))}, {}, "max_length = 3.*prune = true"),
         ({"items": list(range(10**5)), "max_length": 2}, {}, "max_length = 1.*prune = true"),
         ({"max_gigabytes": 3e-6, "prune": True}, {}, "length 2.*raise min_support"),
-        ({"max_gigabytes": 1e-6, "prune": True}, {}, "with 40 baskets, the uploads of 4 items"),
+        ({"max_gigabytes": 1e-8, "prune": True}, {}, "with 40 baskets, the uploads of 4 items"),
         ("ann", {}, "ann decides, so needs holds.min_support"),
         ("eve", {}, "must name an owner"),
         ("ann", {"min_support": 0.5}, "min_confidence must be given"),

@@ -58,6 +58,7 @@ SAVED = {
     "decimal commas": lambda text: text.replace(",", ";").replace(".5", ",5"),
     "tabs": lambda text: text.replace(",", "\t"),
     "title": lambda text: "Export of May 2024\n" + text,
+    "remarks": lambda text: "# Exported: today\n# Source: the till\n" + text,
     "title and gap": lambda text: "Monthly report\n\n" + text,
     "blank rows": lambda text: "\n" + text.replace("\n", "\n\n", 1) + ",,\n \n",
     "spaces": lambda text: text.replace(",", " , ").replace("\n", " \n"),

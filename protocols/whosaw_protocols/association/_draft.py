@@ -38,6 +38,7 @@ def draft_search(sample: Sample) -> Draft:
     """Prune only where even the pairs are too many to count."""
     job = draft_job(sample)
     items = len(job.params["items"])
+    # Private thresholds cost the most, so the length suits whatever they are changed to.
     short = SearchParams(items=job.params["items"], max_length=_LENGTH, thresholds_from="owner")
     length = longest_within(_QUICK_BYTES, short, len(sample.value))
     prune = length < min(2, items)

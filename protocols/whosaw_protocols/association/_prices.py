@@ -47,7 +47,7 @@ class Prices:
         """All the rules of so many itemsets."""
         known = self._params.thresholds
         below = min(known.confidence.denominator, self.baskets) if known else MAX_DENOMINATOR
-        rules, bits = itemsets * rules_each(length), (self.baskets * below // 2).bit_length()
+        rules, bits = itemsets * rules_each(length), (self.baskets * below).bit_length()
         return sum(traffic.compare(rules, bits) for traffic in self._traffics)
 
     def counting(self, itemsets: Sequence[Itemset]) -> float:

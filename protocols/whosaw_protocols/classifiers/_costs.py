@@ -1,7 +1,5 @@
 """What `naive-bayes` takes of each party, from the columns, the classes and the queries' count."""
 
-from functools import partial
-
 from whosaw import Cost, World
 from whosaw.primitives import Traffic, plain
 from whosaw_protocols.classifiers._job import MAX_ROWS, the
@@ -18,6 +16,7 @@ from whosaw_protocols.classifiers._pooled import (
 # Bytes of memory: at a site, for a row and a statistic; at the other two, for a cell of the model.
 _ROW, _STATISTIC, _WEIGHT = 24, 150, 200
 _IN_FLIGHT = 20e6
+_TRANSFER = 128  # bits
 
 
 def cost_of(world: World, party: str) -> Cost:
@@ -30,7 +29,7 @@ def cost_of(world: World, party: str) -> Cost:
     traffic = Traffic(world, party, [the("master", world), asker])
     queries, pooled = len(world.inputs.get(asker, ())), statistics * len(world.parties("site"))
     received = pooled * RING // 8 + _training(world, traffic)
-    received += _classifying(world, party, queries)
+    received += _classifying(world, traffic, queries)
     asked = 8 * queries * len(params.columns) * (party == asker)
     return Cost(
         memory=_WEIGHT * statistics + asked + min(received / 8, _IN_FLIGHT), received=received
@@ -52,25 +51,27 @@ def _training(world: World, traffic: Traffic) -> float:
 def _logarithms(traffic: Traffic, cells: int, bits: int) -> float:
     """Each value is shifted to the top of its range, and then put through a series."""
     series = plain.log_series(WEIGHT)
-    term = traffic.product((cells, 1, 1, 1), bits=series.precision)
+    term = traffic.product((cells, 1, 1, 1), bits=series.precision // 2)  # the mean of the terms
     term += traffic.compare(cells, series.precision) + traffic.widen(cells)
     shifts = bits.bit_length() * (traffic.compare(cells, bits) + traffic.select(cells))
-    return shifts + (len(series.coefficients) - 2) * term
+    return shifts + (len(series.coefficients) - 1) * term
 
 
-def _classifying(world: World, party: str, queries: int) -> float:
-    params, (master, asker) = world.params, (the("master", world), the("querier", world))
-    traffics = {name: Traffic(world, name, [master, asker]) for name in (master, asker)}
+def _classifying(world: World, traffic: Traffic, queries: int) -> float:
+    params = world.params
     sizes, others = widths(params), len(params.classes) - 1
-    score, own = handicap(params).bit_length() + WEIGHT + SQUARE, traffics[party]
-    total = own.compare(queries * others, score) + own.select(queries * others, score)
+    score = handicap(params).bit_length() + WEIGHT + SQUARE
+    total = traffic.compare(queries * others, score) + 2 * traffic.select(queries * others, score)
     weight = WEIGHT + (SHARPEST.bit_length() if sizes.sums else 0)
     parts = (sizes.categories + sizes.numbered, 1), (sizes.sums, NUMBER), (sizes.squares, SQUARE)
     for features, bits in (part for part in parts if part[0] * others * queries):
-        product = partial(Traffic.product, width=bits + weight)
-        ways = [  # either factor may choose the transfers, and the cheaper one does
-            partial(product, shape=(1, queries, features, others), bits=bits, holder=asker),
-            partial(product, shape=(1, others, features, queries), bits=weight, holder=master),
-        ]
-        total += min(ways, key=lambda way: sum(map(way, traffics.values())))(own)
+        # The bits of the cheaper factor choose the transfers. In a near tie, count the lesser.
+        width = bits + weight
+        dearer = bits * (_TRANSFER + others * width) / (weight * others * width)
+        ways = [((1, queries, features, others), bits, "querier")] * (dearer < 1.3)
+        ways += [((1, others, features, queries), weight, "master")] * (dearer > 0.77)
+        total += min(
+            traffic.product(shape, bits=chosen, width=width, holder=the(role, world))
+            for shape, chosen, role in ways
+        )
     return total

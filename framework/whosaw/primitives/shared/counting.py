@@ -89,12 +89,13 @@ def counting_traffic(
     block = min(columns, _block_length(rows, rows + beginnings // groups))
     rows = round(rows * (1 + (groups - 1) * 2 / 3))  # a later group of sets names fewer
     if traffic.dealt:
-        width, masked = block.bit_length(), (1, rows + parents, columns, rows)
+        width, blocks = block.bit_length() + 1, -(-columns // block)
+        last = (blocks, max(parents // groups, rows // groups), columns // blocks, rows // groups)
         return (
             traffic.widen(rows * columns, width)
             + traffic.product((parents * columns, 1, 1, 1), bits=1, width=width)
-            + traffic.dot_rows(masked, sets * -(-columns // block), bits=1, width=width)
-            + traffic.widen(sets * -(-columns // block))
+            + traffic.product(last, bits=1, width=width) * groups
+            + traffic.widen(sets * blocks)
         )
     sent = columns * (_TRANSFER_BYTES * rows + beginnings)
     return traffic.open(sent, 8) + traffic.widen(sets * -(-columns // _RUN))
@@ -188,18 +189,19 @@ def _sums_of_runs(shares: Array) -> Array:
 
 
 async def _by_triples(bits: Secret, tree: _Tree) -> Array:
-    """With a dealer, only parents are multiplied out, and sets are cells of a matrix product."""
-    members = await Shared(bits).in_ring(bits.shape[1].bit_length())
-    counts, parents = np.empty(tree.size, np.uint64), members
+    """With a dealer, the deepest and widest level is one matrix product.
+
+    The whole of it is computed, for `dot_rows` would tell the dealer which sets are counted.
+    """
+    records = bits.shape[1]
+    members = await Shared(bits).in_ring(records.bit_length() + 1)
+    counts, nodes = np.empty(tree.size, np.uint64), members[tree.levels[0].member]
     for depth, level in enumerate(tree.levels):
-        if not depth:
-            sums, rows = members[level.member[level.ending]].sum(axis=1), level.member
+        if 0 < depth == len(tree.levels) - 1:
+            sums = (await (nodes @ members.T))[level.parent, level.member]
         else:
-            above = rows[level.parent]
-            sums = await parents.dot_rows(members, above[level.ending], level.member[level.ending])
-            if depth + 1 < len(tree.levels):
-                needed = np.unique(tree.levels[depth + 1].parent)
-                parents = await (parents[above[needed]] * members[level.member[needed]])
-                rows = needed.searchsorted(np.arange(len(level.parent)))
-        counts[level.answers] = await sums._units.residues(_WIDTH)
+            if depth:
+                nodes = await (nodes[level.parent] * members[level.member])
+            sums = nodes.sum(axis=1)
+        counts[level.answers] = await sums[level.ending]._units.residues(_WIDTH)
     return counts

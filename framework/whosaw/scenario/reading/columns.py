@@ -107,7 +107,9 @@ def without_title(sheet: Sheet, fields: Sequence[Field]) -> Sheet:
     for at, row in enumerate(rows[:-1]):
         words = _is_words(row[0]) and not any(field.holds(row[0]) for field in fields)
         spaced = sheet.origin.separator == " " and len(row) != width
-        lone = width == 1 and any(field.answers_to(rows[at + 1][0]) for field in fields)
+        remarks = rows[at + 1 :] if row[0].startswith("# ") else []
+        below = next((r for r in remarks if not r[0].startswith("# ")), rows[at + 1])
+        lone = width == 1 and any(field.answers_to(below[0]) for field in fields)
         data = sum(any(field.holds(cell) for field in fields) for cell in row)
         if data > 1 and not spaced:
             break  # a row with a gap, under a first cell that is misspelt or ignored

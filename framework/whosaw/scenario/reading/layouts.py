@@ -78,7 +78,8 @@ def matrix_header(rows: Sheet, items: Catalogue) -> int | None:
 def first_basket(rows: Sheet, items: Catalogue) -> int:
     """How many rows at the top are plainly no baskets. Any other stranger is an unknown item."""
     for at in range(min(TOP, len(rows))):
-        cells = [cell for cell in rows.row(at) if cell]
+        if not (cells := [cell for cell in rows.row(at) if cell]):
+            return at
         words = sum(len(cell.split()) for cell in cells if items.find(cell) < 0)
         heading = all(map(is_line_heading, cells))
         sentence = len(cells) == 1 or rows.origin.separator == " "

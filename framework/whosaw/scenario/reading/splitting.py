@@ -89,21 +89,19 @@ class _Forecast:
 
     def __init__(self, file: Path) -> None:
         self._file, self._read, self._bytes = file, 0, 0
-        self._distinct = [0]  # at the end of each stretch
+        self._last = (0, 0)  # characters and distinct values, where the last stretch ended
+        self._rate = 0.0  # of new values to characters, in that stretch
 
     def add(self, characters: int, taken: int, distinct: int) -> None:
         self._read, self._bytes = self._read + characters, self._bytes + taken
-        if self._read < _STRETCH * len(self._distinct):
+        if (stretch := self._read - self._last[0]) < _STRETCH:
             return
-        self._distinct.append(distinct)
-        if len(self._distinct) < 3:
-            return
-        earlier, latest = np.diff(self._distinct[-3:]).tolist()
-        left = max(self._file.stat().st_size - self._read, _STRETCH) / self._read
-        stretches = round(left * self._read / _STRETCH)
-        thinning = min(1, latest / max(1, earlier))
-        values = latest * (thinning ** np.arange(1, stretches + 1)).sum()
-        needed = self._bytes * left + _VALUE * values
+        earlier, self._rate = self._rate, (distinct - self._last[1]) / stretch
+        self._last = self._read, distinct
+        left = max(self._file.stat().st_size - self._read, stretch)  # a pipe has no size
+        thinning = min(1, self._rate / earlier) if earlier else 0
+        values = self._rate * stretch * (thinning ** np.arange(1, left // stretch + 1)).sum()
+        needed = self._bytes * left / self._read + _VALUE * values
         require_memory(needed, "reading the rest of this file", file=self._file)
 
 

@@ -33,8 +33,6 @@ def survey_baskets(sheet: Sheet, options: BasketOptions) -> tuple[str, list[Id]]
         cells = pick(rows, [TRANSACTION, PURCHASE], options)["item"]
         return layout, usual_spellings(cells.take(bought(cells)))
     rows = rows.from_position(bool(options.ignore))
-    if options.header is None:
-        rows = rows.take(rows.filled())
     start = _titles(rows) if options.header is None else int(options.header)
     return layout, usual_spellings(rows.take(slice(start, None)).cells()[1])
 
