@@ -32,8 +32,11 @@ from whosaw.scenario.scenario import Scenario
 DIED = ChildProcessError.__name__
 
 
-class Plan(Signal, frozen=True):
-    """Comes first. For each party one byte follows, with its own socket and its listener."""
+class Plan(Signal):
+    """Comes first. For each party one byte follows, with its own socket and its listener.
+
+    One byte in reply says that the parties are ready for their orders.
+    """
 
     reference: str
     home: str
@@ -68,13 +71,15 @@ def serve(parent: socket.socket) -> None:
         return
     plan = msgspec.msgpack.decode(parent.recv(size, socket.MSG_WAITALL), type=Plan)
     with suppress(BadInput):  # each party then tries again, and reports
-        _protocol(plan)
+        _protocol(plan.reference, plan.home)
     allow_files(plan.parties)
     channels: dict[int, int] = {}
     for _ in range(plan.parties):
         if given := socket.recv_fds(parent, 1, 2)[1]:
             channels[fork(partial(_play, plan, *given), keep=given)] = given[0]
             os.close(given[1])
+    with suppress(OSError):
+        parent.sendall(b"+")  # no sooner, or the first parties' work would slow the last forks
     threading.Thread(target=_follow, args=(parent, channels), daemon=True).start()
     while channels:
         pid, status = os.wait()
@@ -86,8 +91,8 @@ def serve(parent: socket.socket) -> None:
 
 
 @cache
-def _protocol(plan: Plan) -> Protocol:
-    return load_protocol(plan.reference, Path(plan.home))
+def _protocol(reference: str, home: str) -> Protocol:
+    return load_protocol(reference, Path(home))
 
 
 def _follow(parent: socket.socket, running: dict[int, int]) -> None:
@@ -112,7 +117,7 @@ def _play(plan: Plan, channel: int, listener: int) -> None:
 def _job(plan: Plan, parent: socket.socket, listener: int) -> tuple[Job, Path]:
     with parent.makefile("rb") as stream:
         order = msgspec.msgpack.decode(stream.read(), type=Order, ext_hook=wire.unpack_extension)
-    protocol = _protocol(plan)
+    protocol = _protocol(plan.reference, plan.home)
     params = parse_params(protocol.params_type, order.params)
     held = protocol.check_input(order.name, order.roles[order.name], order.held, params)
     world = World(

@@ -64,7 +64,10 @@ async def run_processes(scenario: Scenario, folder: Path) -> Run:
         keys = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         control = _forked.get() or stack.enter_context(child(launcher.__name__, forked=False))[0]
         stack.callback(control.close)  # which ends the parties that are left
-        members, channels = _launch(scenario, control, keys, stack)
+        try:
+            members, channels = _launch(scenario, control, keys, stack)
+        except ConnectionError:
+            raise RunFailed("the process that starts the parties has died") from None
         async with trio.open_nursery() as nursery:
             for name, channel in channels.items():
                 nursery.start_soon(party, name, channel)
@@ -102,6 +105,8 @@ def _launch(
         with theirs, socket.create_server(("127.0.0.1", 0), backlog=socket.SOMAXCONN) as listener:
             members[name] = Member(certificate, listener.getsockname())
             socket.send_fds(control, [b"+"], [theirs.fileno(), listener.fileno()])
+    if not control.recv(1):
+        raise ConnectionError
     return members, channels
 
 

@@ -160,6 +160,7 @@ class _Session:
             listener=listener,
             issued=self._issued,
             known={peer: tip.length for peer, tip in past.heard.items()},
+            rehearsal=job.experiment,
         )
 
     async def run(self, player: Player) -> tuple[Part, bool]:

@@ -111,6 +111,8 @@ class Brief(Signal):
     """The descriptor of a listening socket."""
     issued: dict[str, int]
     known: dict[str, int]
+    rehearsal: bool = False
+    """Whether all parties are on this machine, so that a late one is only short of a core."""
 
 
 class Posted(Signal):

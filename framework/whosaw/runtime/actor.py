@@ -112,9 +112,8 @@ class Actor:
     async def receive(self, me: "Party", peer: str, kind: Any, line: str) -> Any:
         step, transport = self._begin(me, "receive from", peer, line), self.transport
         if not (mailbox := transport.mailbox).has(step.id, peer):
-            wait = mailbox.waits[task := current_task()] = Wait(
-                (peer,), step.id, kind_name(kind), line
-            )
+            task, wait = current_task(), Wait((peer,), step.id, kind_name(kind), line)
+            mailbox.waits[task] = wait
             try:
                 await transport.wait(wait)
                 while not mailbox.has(step.id, peer):

@@ -10,8 +10,9 @@ class Transport(ABC):
     """One party's end of a network.
 
     An implementation hands each frame, once, to the addressee's `mailbox.deliver`, and keeps the
-    order of frames that share a sender and a step. It need keep no other order. A party may send
-    to itself. `whosaw.testing.check_transport` tests all this.
+    order of frames that share a sender and a step. A party may send to itself.
+    `whosaw.testing.check_transport` tests all this. The only other order that matters is that a
+    party's `Finished`, its last word to a server, overtakes none of its requests.
     """
 
     def __init__(self) -> None:

@@ -186,7 +186,7 @@ class Office:
             needed = list(filter(self._is_needed, self.links.values()))
             if silent := [link for link in needed if link.silence >= patience]:
                 self._give_up(silent if self.run else [self.links[str(self.convener)]])
-            for link in needed:
+            for link in () if self.brief.rehearsal else needed:
                 if link.silence >= LINGER_SECONDS and not link.connected:
                     self.note(f"waiting up to {patience:g} s for {_whereabouts(link)}")
 

@@ -85,10 +85,9 @@ class Recorder(Journal):
     def received(self, peer: str, frame: Frame, line: str) -> None:
         step, size = frame.step, len(frame.payload)
         if size > _LONG and self._in_flight is not None:
-            digest = self._in_flight.pop(
-                (peer, self._party, step, self._received.count(peer, step))
-            )
-            seq = self._received.assume(peer, step, size, digest)
+            seq = self._received.count(peer, step)
+            digest = self._in_flight.pop((peer, self._party, step, seq))
+            self._received.assume(peer, step, size, digest)
         else:
             seq, digest = self._received.extend(peer, step, frame.kind, size, (frame.payload,))
         event = Received(step, peer, seq, frame.kind, size, frame.round, line, digest)
