@@ -10,7 +10,7 @@ from whosaw.primitives import Traffic
 from whosaw_protocols.recommenders._job import Queries, asker
 from whosaw_protocols.recommenders._neighbours import GROUP, SHORTEST_HALF, TILE
 from whosaw_protocols.recommenders._request import Request
-from whosaw_protocols.recommenders._union import CELLS, RING, at_once, users_at_once
+from whosaw_protocols.recommenders._union import CELLS, QUOTIENT, RING, at_once, users_at_once
 
 
 class Sizes(NamedTuple):
@@ -73,9 +73,11 @@ def cost(
     received, kept = once(request, traffic, asker(world))
     stage = of_run(request.part(slice(run)), traffic)
     received += traffic.product((cells, 1, 1, 2), bits=1, width=RING, holder=asker(world))
-    received += stage.received * max(1, len(user) / run) + _answers(request, traffic, stage.bits)
-    own, union, working = 3 * cells, 2 * cells * RING // 8, 80 * min(cells, CELLS)
-    return Cost(memory=own + union + kept + max(union, stage.memory) + working, received=received)
+    answering, dividing = _answers(request, traffic, stage.bits)
+    received += stage.received * max(1, len(user) / run) + answering
+    own, union = 3 * cells, 2 * cells * RING // 8
+    passing = max(union, stage.memory, dividing)  # joining its runs copies the union
+    return Cost(memory=own + union + kept + passing, received=received)
 
 
 def profile_products(traffic: Traffic, sizes: Sizes, top: int, *, levels: bool) -> float:
@@ -111,12 +113,14 @@ def sums(traffic: Traffic, sizes: Sizes, top: int, bits: int) -> float:
 
 
 def tile_memory(sizes: Sizes, planes: int) -> int:
-    """A column of tiles, the mirror images that wait, and the profiles of one product."""
+    """A column of tiles, the mirror images that wait, one product's profiles, and a strip."""
     rows, side = min(sizes.rows, GROUP), min(sizes.users, TILE)
-    return 8 * planes * (rows * side + rows**2 // 4) + 16 * side * sizes.items
+    tiles = 8 * planes * (rows * side + rows**2 // 4)
+    return tiles + 16 * side * sizes.items + 80 * min(rows * side, CELLS)
 
 
-def _answers(request: Request, traffic: Traffic, bits: int) -> float:
+def _answers(request: Request, traffic: Traffic, bits: int) -> tuple[float, int]:
+    """The bytes received, and the memory for one run of divisions."""
     (low, high), top = request.tick_range, request.params.top
     answers, items = np.broadcast(*request.asked).size, len(request.params.items)
     digits, count = (high - low).bit_length(), items.bit_length()
@@ -129,4 +133,4 @@ def _answers(request: Request, traffic: Traffic, bits: int) -> float:
         ranks = min(top.n, items)
         total += ranks * (traffic.compare(answers, digits) + traffic.select(answers))
         total += (ranks - 1) * (traffic.equal(answers, count) + traffic.select(answers))
-    return total
+    return total, min(answers, at_once(QUOTIENT)) * (600 if remainder < 64 else 2000)

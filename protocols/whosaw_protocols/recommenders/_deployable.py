@@ -18,6 +18,7 @@ from whosaw_protocols.recommenders._request import (
     small_requests,
 )
 from whosaw_protocols.recommenders._union import (
+    QUOTIENT,
     Plain,
     Terms,
     Union,
@@ -33,8 +34,6 @@ Model = Callable[[Request, Union, Holding], Awaitable[Predict]]
 """Also takes this shop's own part of the union."""
 PlainModel = Callable[[Request, Holding], Terms[Plain]]
 Answers = list[float] | list[list[Id]]
-
-_COST_OF_A_QUOTIENT = 16  # in cells of a working array: its numbers may be wider than a word
 
 
 def deployable(name: str, summary: str) -> Protocol:
@@ -92,7 +91,7 @@ async def _open_answers(
     me, two, user, top = union.me, union.two, request.asked.user, request.params.top
     counts, sums = union.rated.sum(axis=1)[user], union.level.sum(axis=1)[user]
     fallbacks = await two.input(asker(me), request.fallbacks(own), bounds=request.tick_range)
-    opened, width = [], _COST_OF_A_QUOTIENT * terms.total.size // len(user)
+    opened, width = [], QUOTIENT * terms.total.size // len(user)
     for at in runs(me, "answers", len(user), at_once(width)):
         total, pull, weight, evidence = (term[at] for term in terms)
         above, below = request.in_ticks(

@@ -19,6 +19,8 @@ Plain = NDArray[Any]
 
 CELLS = 1 << 20
 """About how many cells one working array has, which bounds the memory."""
+QUOTIENT = 16
+"""What one answer counts for in a working array: its numbers may be wider than a word."""
 RING = 32
 """The bits of a share of the union, which hold the sums of most jobs."""
 

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from whosaw.primitives.shared import chosen, functions, order, products, ring
 from whosaw.primitives.shared.local import Axes, Local, Pending, Public, dyadic
 from whosaw.primitives.shared.plain import FRACTION
-from whosaw.primitives.shared.secret import MAX_BITS, Secret
+from whosaw.primitives.shared.secret import MAX_BITS, Secret, product_bounds, tighter
 from whosaw.primitives.shared.shares import (
     Bounds,
     Kind,
@@ -51,9 +51,10 @@ class Shared(Local):
 
     async def multiply(self, other: "Shared", *, bounds: Bounds) -> "Shared":
         """`(self * other).assume(*bounds)`, in a ring that is no wider than those bounds need."""
-        fraction = checked(self.fraction + self._lift(other).fraction)
-        kind, y = Kind.of(bounds, fraction), self._lift(other)._units
-        return Shared(await products.multiply(self._units, y, (kind.low, kind.high)), fraction)
+        x, y = self._units, (other := self._lift(other))._units
+        kind = Kind.of(bounds, checked(self.fraction + other.fraction))
+        units = await products.multiply(x, y, tighter(product_bounds(x.bounds, y.bounds), kind[:2]))
+        return Shared(units, kind.fraction)
 
     def __pow__(self, exponent: int) -> Pending["Shared"]:
         if not isinstance(exponent, int) or exponent < 1:
@@ -84,6 +85,7 @@ class Shared(Local):
 
     async def dot_rows(self, other: "Shared", rows: ArrayLike, columns: ArrayLike) -> "Shared":
         """`(self @ other.T)[..., rows, columns]`, at the cost of those public cells alone."""
+        other = self._lift(other)
         cells = chosen.cells_of(self.shape, other.shape, rows, columns)
         stack = self.reshape(math.prod(self.shape[:-2]), *self.shape[-2:])
         product = await stack._product(partial(chosen.dot_rows, cells=cells), other)

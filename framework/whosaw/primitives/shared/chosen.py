@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from whosaw.primitives.chunks import spans
+from whosaw.primitives.shared import matrices, ring
 from whosaw.primitives.shared.dealer import DealerLink, most_cells
-from whosaw.primitives.shared.products import dot, ring_dot, ring_of_sums, sum_bounds, terms_of
+from whosaw.primitives.shared.products import dot, ring_of_sums, sum_bounds, terms_of
 from whosaw.primitives.shared.ring import Array
 from whosaw.primitives.shared.secret import Secret, joined, roomy, specified
 from whosaw.runtime.errors import ProtocolError
@@ -58,7 +59,11 @@ async def _dealt_cells(link: DealerLink, x: Secret, y: Secret, cells: Array) -> 
     bounds, width = sum_bounds(x, y), ring_of_sums(x, y)
 
     def specification(a: Array, b: Array) -> Array:
-        return ring_dot(a[:, row], b[column], width)
+        left, right = (
+            ring.to_limbs(ring.reduce(z, width).reshape(1, -1, terms), width) for z in (a, b)
+        )
+        sums = matrices.at_cells(left, right, width, listed)
+        return ring.from_limbs(sums, width).reshape(stacked, -1)
 
     async def real(x: Secret, y: Secret) -> Secret:
         left, right = (await x.residues(width)).reshape(-1, terms), await y.residues(width)

@@ -41,7 +41,8 @@ async def _choose(link: TransferLink, bits: Array, digits: Array) -> Array:
 async def _offer(link: TransferLink, bits: Array, digits: Array) -> Array:
     keys = await link.transfer.exchange((), bits.size, size=4)
     zero, one = keys.zero.reshape(bits.shape), keys.one.reshape(bits.shape)
-    shares, last = link.me.random.words(digits.shape, np.uint8) & 3, (len(bits) - 1) % DIGIT + 1
+    shares: Array = link.me.random.words(digits.shape, np.uint8) & 3
+    last = (len(bits) - 1) % DIGIT + 1
     tables = _tables(DIGIT).take(digits)
     tables[-1] = _tables(last).take(digits[-1])
     tables ^= shares * _IN_EVERY_ENTRY

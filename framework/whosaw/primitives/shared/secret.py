@@ -112,10 +112,7 @@ class Secret:
 
     def within(self, low: int, high: int) -> "Secret":
         """The same values under tighter bounds, which the caller vouches for."""
-        low, high = max(low, self.low), min(high, self.high)
-        if low > high:
-            raise ProtocolError("the assumed bounds exclude every value that the array can have")
-        return linear(lambda _, data: data, [self], low, high)
+        return linear(lambda _, data: data, [self], *tighter(self.bounds, (low, high)))
 
     async def in_ring(self, width: int) -> "Secret":
         """The same values in a ring of this width, which must be wide enough for them."""
@@ -166,6 +163,13 @@ def extremes(values: Array | int) -> tuple[int, int]:
 def product_bounds(x: tuple[int, int], y: tuple[int, int]) -> tuple[int, int]:
     corners = [a * b for a in x for b in y]
     return min(corners), max(corners)
+
+
+def tighter(known: tuple[int, int], assumed: tuple[int, int]) -> tuple[int, int]:
+    low, high = max(known[0], assumed[0]), min(known[1], assumed[1])
+    if low > high:
+        raise ProtocolError("the assumed bounds exclude every value that the array can have")
+    return low, high
 
 
 def sole_holder(operands: Sequence[Secret]) -> int | None:
