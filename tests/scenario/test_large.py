@@ -100,7 +100,7 @@ def little_memory(monkeypatch):
 
 
 def test_a_file_is_refused_by_its_beginning(read, little_memory, monkeypatch):
-    monkeypatch.setattr(splitting, "_STRETCH", text._BLOCK)
+    monkeypatch.setattr(splitting, "_STRETCH", 1 << 17)
     ids = "".join(f"{n:06},\n" for n in range(400_000))
     with pytest.raises(BadInput, match=r"about [67]\d MB of memory, and only 40 MB"):
         read(Sets(), ids + "\0")  # which would be the error, had it been reached

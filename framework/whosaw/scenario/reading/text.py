@@ -10,7 +10,7 @@ from whosaw.runtime.errors import BadInput
 MAX_FILE = 2**31 - 1
 ENCODING_FIX = ', or give its `encoding`, such as "cp1252" or "utf-16"'
 
-_BLOCK = 1 << 17  # bytes: little enough for a block's cells to stay in cache
+_BLOCK = 1 << 15  # bytes: little enough for a block's cells to stay in cache
 
 
 def read_text(file: Path, encoding: str = "utf-8", *, most: int = MAX_FILE, fix: str = "") -> str:
