@@ -103,10 +103,8 @@ class Link:
     def tick(self, seconds: float) -> None:
         """Count silence, store, beat, and drop a connection that seems dead to make another."""
         self.silence, self._since_said = self.silence + seconds, self._since_said + seconds
-        self._stuck_for, self._since_stored = (
-            self._stuck_for + seconds,
-            self._since_stored + seconds,
-        )
+        self._stuck_for += seconds
+        self._since_stored += seconds
         saved = self._wanted.stored, self._wanted.acknowledged
         if self._since_stored >= _STORE_SECONDS and saved != (self.have, self.acknowledged):
             self._want()

@@ -198,7 +198,7 @@ class Office:
     def give_up_blocked(self, link: Link) -> None:
         if self._is_needed(link):
             text = (
-                f"{_whereabouts(link)} greets, but no data has reached it for "
+                f"{link.peer} greets, but no data has reached it for "
                 f"{link.patience:g} s; does the path drop large packets?"
             )
             self._stop_for(link.peer, text, "blocked")
