@@ -56,3 +56,9 @@ def test_the_command_heeds_its_own_limit_and_leaves_no_folder(needy, tmp_path):
     assert done.returncode == 2
     assert "s.toml: this job would take about 2.2 GB of memory" in done.stderr
     assert not list(tmp_path.glob("runs/*"))
+
+
+def test_a_process_for_each_party_counts_too(monkeypatch):
+    monkeypatch.setattr("whosaw.api.capacity.free_memory", lambda: 10**9)
+    with pytest.raises(whosaw.BadInput, match=r"about 3\.\d GB of memory"):
+        whosaw.run("secure-sum", [1] * 200, processes=True)

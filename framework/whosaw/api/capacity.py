@@ -1,7 +1,7 @@
 """Refuses a job that this machine cannot hold, before anything is sent or written."""
 
 import shutil
-from collections.abc import Iterable
+from collections.abc import Collection
 from pathlib import Path
 
 from whosaw.report.terminal import size
@@ -9,14 +9,19 @@ from whosaw.runtime.errors import BadInput
 from whosaw.runtime.room import free_memory
 from whosaw.scenario.scenario import Scenario
 
+_A_PROCESS = 15e6
+"""The least memory that a party and its courier take as processes of their own."""
 
-def refuse_too_large(scenario: Scenario, parties: Iterable[str], folder: Path) -> None:
+
+def refuse_too_large(
+    scenario: Scenario, parties: Collection[str], folder: Path, *, processes: bool = False
+) -> None:
     """`parties` are those that run here, and `folder` is where their files would go."""
     estimate = scenario.protocol.estimate
-    if estimate is None:
+    costs = [estimate(scenario.world, party) for party in parties] if estimate else []
+    if not (costs or processes):
         return
-    costs = [estimate(scenario.world, party) for party in parties]
-    memory = round(sum(cost.memory for cost in costs))
+    memory = round(sum(cost.memory for cost in costs) + processes * len(parties) * _A_PROCESS)
     traffic = round(sum(cost.received for cost in costs))
     disk = 0 if scenario.digests_only else traffic
     if memory > (free := free_memory()):

@@ -55,7 +55,8 @@ async def _run(source: Source, inputs: Inputs | World, options: RunOptions) -> R
     if options.get("processes") and options.get("seed") is not None:
         raise BadInput("a party in a process of its own refuses a fixed seed")
     setting, out = scenario.setting, options.get("out")
-    refuse_too_large(scenario, scenario.world.roles, Path(out or tempfile.gettempdir()))
+    place = Path(out or tempfile.gettempdir())
+    refuse_too_large(scenario, setting.roles, place, processes=options.get("processes", False))
     folder = Path(out or tempfile.mkdtemp(prefix="whosaw-"))
     create_folder(folder)
     if scenario.file is not None:

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from whosaw.cli.folders import RUNS, out_folder
 from whosaw.cli.options import Json, Save
-from whosaw.cli.run import RUNS, fresh_folder
 from whosaw.report.terminal import counted, emit, json_text, size, tell
 from whosaw.runtime.errors import BadInput, Deadlock, RunFailed
 
@@ -66,8 +66,8 @@ def command(
         listings.check_target(save)
     with redirect_stdout(sys.stderr):  # what a protocol prints is no part of the result
         file = ScenarioFile(scenario)
-        folder = out or unfinished_run(file, name, RUNS, holds) or fresh_folder(scenario.stem)
-    with ExitStack() as stack:
+        out = out or unfinished_run(file, name, RUNS, holds)
+    with out_folder(out, scenario.stem) as folder, ExitStack() as stack:
         try:
             with redirect_stdout(sys.stderr), showing_progress() as options["progress"]:
                 part = stack.enter_context(start(file, name, folder, options))
@@ -75,9 +75,6 @@ def command(
             if error.party != name and not isinstance(error, Deadlock):
                 error.args = (f"{error}\nTo resume, run this again with --out {folder}",)
             raise
-        finally:
-            if out is None and not any(folder.iterdir()):
-                folder.rmdir()
         _report(part, json)
         if save and part.finished:
             listings.save(save, {name: part.output}, file.protocol, part.scenario.world)

@@ -1,19 +1,16 @@
 """`whosaw run`."""
 
 import sys
-import tempfile
-import time
-from contextlib import ExitStack, redirect_stdout, suppress
+from contextlib import ExitStack, redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
+from whosaw.cli.folders import out_folder
 from whosaw.cli.options import Json, Out, Save
 from whosaw.report.terminal import emit, tell
-from whosaw.runtime.errors import BadInput, RunFailed
-
-RUNS = Path("runs")
+from whosaw.runtime.errors import RunFailed
 
 
 def command(
@@ -50,35 +47,21 @@ def command(
         loaded = load_scenario(scenario)
         for disclosure in loaded.unaccepted():
             tell(f"warning: {describe_disclosure(loaded, disclosure)}")
-        folder, digests = out or fresh_folder(scenario.stem), digests_only or loaded.digests_only
+        folder = stack.enter_context(out_folder(out, scenario.stem))
         try:
             with showing_progress() as progress:
                 result = run(
                     loaded,
                     out=folder,
                     seed=seed,
-                    digests_only=digests,
+                    digests_only=digests_only or loaded.digests_only,
                     processes=processes,
                     progress=progress,
                 )
         except RunFailed as error:
             error.args = (f"{error}\nWhat was recorded until then is in {folder}",)
             raise
-        except BadInput:
-            if not out:
-                with suppress(OSError):
-                    folder.rmdir()  # if it is empty
-            raise
     emit([run_json(loaded, result)] if json else output_lines(result.outputs, loaded))
     tell(describe_run(result))
     if save:
         listings.save(save, result.outputs, result.protocol, result.world)
-
-
-def fresh_folder(name: str) -> Path:
-    try:
-        RUNS.mkdir(exist_ok=True)
-        prefix = f"{name[:100]}-{time.strftime('%Y%m%d-%H%M%S')}-"
-        return RUNS / Path(tempfile.mkdtemp(prefix=prefix, dir=RUNS)).name
-    except OSError as error:
-        raise BadInput(f"{error.strerror}; choose a folder with --out", file=RUNS) from None

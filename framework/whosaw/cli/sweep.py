@@ -8,8 +8,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from whosaw.cli.folders import out_folder
 from whosaw.cli.options import Cluster, Json, Out, Workers
-from whosaw.cli.run import fresh_folder
 from whosaw.report.terminal import emit, json_text, tell
 from whosaw.runtime.errors import BadInput
 
@@ -45,27 +45,25 @@ def command(
     varied = dict(map(_setting, vary or []))
     if len(varied) < len(vary or []):
         raise BadInput("give each setting to --vary once, with all its values")
-    folder = out or fresh_folder(file.stem)
-    try:
-        with redirect_stdout(sys.stderr), showing_progress() as progress:
-            result = sweep(
-                file,
-                vary=varied,
-                measure=measure,
-                party=party,
-                only=only,
-                trials=trials,
-                seed=seed,
-                real=real or None,
-                out=folder,
-                workers=workers,
-                cluster=cluster,
-                progress=progress,
-            )
-    finally:
-        if not out:
-            with suppress(OSError):
-                folder.rmdir()  # if it is empty
+    with (
+        out_folder(out, file.stem) as folder,
+        redirect_stdout(sys.stderr),
+        showing_progress() as progress,
+    ):
+        result = sweep(
+            file,
+            vary=varied,
+            measure=measure,
+            party=party,
+            only=only,
+            trials=trials,
+            seed=seed,
+            real=real or None,
+            out=folder,
+            workers=workers,
+            cluster=cluster,
+            progress=progress,
+        )
     shown = {"tables": result.tables, "folder": str(folder)}
     emit([json_text(shown)] if json else str(result).split("\n"))
     tell(f"saved in {folder}")
