@@ -4,10 +4,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import whosaw
-from whosaw import Integers, Protocol, RunFailed
+from whosaw import Integers, Message, Protocol, RunFailed
 from whosaw.primitives import Masked, aggregate, mask_pairwise
 from whosaw.primitives.aggregation import CROWD
 from whosaw.testing import simulate
+
+
+class Order(Message):
+    backwards: bool
 
 
 def run(behaviour, inputs):
@@ -107,3 +111,26 @@ def test_the_stand_in_for_a_crowd_masks_as_the_seeds_do(shape):
 def test_a_crowd_must_agree_on_the_shape(real):
     with pytest.raises(RunFailed, match=r"site1 has shape \(1,\) and site9 has \(2,\)"):
         crowd([[1]] * CROWD + [[1, 2]], real=real)
+
+
+@pytest.mark.parametrize("real", [[], ["masks"]], ids=["stand-in", "real"])
+def test_the_network_sees_the_order_of_a_crowd(real):
+    """Seeds go from earlier parties to later ones."""
+    protocol = Protocol("order")
+
+    @protocol.role("leader", holds=Integers(0, 1))
+    async def leader(me, backwards):
+        for name in me.parties("site"):
+            await me.send(name, Order(bool(backwards)))
+        await masks(me, backwards)
+
+    @protocol.role("site", count=CROWD)
+    async def site(me):
+        await masks(me, (await me.receive(me.parties("leader")[0], Order)).backwards)
+
+    async def masks(me, backwards):
+        await mask_pairwise(me, me.parties()[:: -1 if backwards else 1], 0, bound=1)
+
+    protocol.ideal(lambda world: {})
+    result = whosaw.audit(protocol, real=real, observers=["network"], effort=0.05, workers=1)
+    assert result.verdict == "leak"

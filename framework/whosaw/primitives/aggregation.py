@@ -63,7 +63,8 @@ async def mask_pairwise(
     array, width = _integers(values, bound), bits or least
     with me.step("masks"):
         if len(parties) > CROWD and me.stand_ins is not None and me.stand_ins.covers("masks"):
-            ideal, sizes = partial(_shares_of_zero, width), [width, *array.shape]
+            place = parties.index(me.name)  # which the seeds' directions would show
+            ideal, sizes = partial(_shares_of_zero, width), [place, width, *array.shape]
             mask = await me.stand_ins.compute(
                 me, "masks", parties, [array, width], ideal, broken_by=[[WIRETAP]], sizes=sizes
             )
