@@ -8,12 +8,18 @@ from whosaw.primitives import oblivious_transfer, pair, plain
 DEALT = {"ann": "computer", "bob": "computer", "dee": "dealer"}
 ALONE = {"ann": "computer", "bob": "computer"}
 
+ROWS, COLUMNS = [0, 1, 1], [0, 0, 1]  # a row and a column each serve twice
+
 # Each discards most of its inputs, so that there are twins, and is opened to ann alone.
 OPERATIONS = {
     "compare": (lambda x, y: x < y, lambda x, y: x < y),
     "equal": (lambda x, y: x == y, lambda x, y: x == y),
     "multiply": (lambda x, y: (x - y) * (y - x), lambda x, y: -((x - y) ** 2)),
     "product": (lambda x, y: x @ y, lambda x, y: x @ y),
+    "dot_rows": (
+        lambda x, y: (x - y)[:, None].dot_rows((y - x)[:, None], ROWS, COLUMNS),
+        lambda x, y: np.outer(x - y, y - x)[ROWS, COLUMNS],
+    ),
     "truncate": (lambda x, y: ((x + y) * 0.25).truncate(), lambda x, y: (x + y) // 4),
     "argmax": (lambda x, y: (x - y).argmax(), lambda x, y: (x - y).argmax()),
     "divide": (lambda x, y: x // y, lambda x, y: plain.divide(x, y, fraction=0)),

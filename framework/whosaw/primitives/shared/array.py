@@ -84,7 +84,10 @@ class Shared(Local):
         return Shared(products.dot_public(self._units, units), self.fraction + fraction)
 
     async def dot_rows(self, other: "Shared", rows: ArrayLike, columns: ArrayLike) -> "Shared":
-        """`(self @ other.T)[..., rows, columns]`, at the cost of those public cells alone."""
+        """`(self @ other.T)[..., rows, columns]`, at the cost of those cells alone.
+
+        The cells must be public beyond the pair: a dealer is told them, and traffic shows much.
+        """
         other = self._lift(other)
         cells = chosen.cells_of(self.shape, other.shape, rows, columns)
         stack = self.reshape(math.prod(self.shape[:-2]), *self.shape[-2:])
