@@ -3,6 +3,7 @@ import signal
 import stat
 import subprocess
 import sys
+from contextlib import closing
 from itertools import accumulate
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from runtime.tools import SALARIES, Anything, cast, relay
 from whosaw import BadInput, VerificationFailed
 from whosaw.runtime import wire
 from whosaw.runtime.plain import plain
-from whosaw.runtime.transcript.chain import Damaged
+from whosaw.runtime.transcript.chain import ChainWriter, Damaged
 from whosaw.runtime.transcript.reader import Transcript
 
 VERSION_1 = Path(__file__).parent / "version1"
@@ -99,6 +100,35 @@ def test_a_transcript_from_another_run_is_refused(seed, cause):
     shutil.copy(theirs.folder / "bob.transcript", ours.folder)
     with pytest.raises(VerificationFailed, match=cause):
         whosaw.verify(ours.folder)
+
+
+def test_a_rewritten_transcript_that_keeps_its_totals_is_refused():
+    """One record moves to another step. Each step's last digest stays, so the end record does."""
+
+    async def ann(me):
+        for step in ("first", "second"):
+            with me.step(step):
+                for _ in range(2):
+                    await me.send("bob", Anything(1))
+
+    async def bob(me):
+        for step in ("first", "second"):
+            with me.step(step):
+                for _ in range(2):
+                    await me.receive("ann", Anything)
+
+    run = whosaw.run(cast(ann=ann, bob=bob))
+    transcript = Transcript(run.folder / "ann.transcript")
+    moved, last_of_first, *second, end = transcript.events()
+    moved.step, last_of_first.seq = "second", 0
+    for event in second:
+        event.seq += 1
+    transcript.file.unlink()
+    with closing(ChainWriter(transcript.file)) as chain:
+        for record in (transcript.header, last_of_first, moved, *second, end):
+            chain.append(record)
+    with pytest.raises(VerificationFailed, match="does not hold what ann sent in step 'first'"):
+        whosaw.verify(run.folder)
 
 
 def test_plain_msgpack_reads_a_message_beyond_its_buffer():

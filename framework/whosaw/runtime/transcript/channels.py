@@ -47,6 +47,13 @@ class Channels:
         """The count and the head of each step's channel with one peer."""
         return self._heads[peer]
 
+    def marks(self) -> dict[str, bytes]:
+        """For each peer, a digest of its `heads`. A link has the steps' counts only in total."""
+        return {
+            peer: sha256(repr(sorted(self._heads[peer].items())).encode()).digest()
+            for peer in self._sizes
+        }
+
     def links(self) -> dict[str, Link]:
         return {peer: self._link(peer) for peer in sorted(self._sizes)}
 

@@ -11,6 +11,8 @@ from whosaw.runtime.transcript.reader import Transcript
 from whosaw.runtime.transcript.records import End
 from whosaw.runtime.workers import cores, spread
 
+Marks = dict[str, bytes]
+
 _WORTH_WORKERS = 16 << 20  # bytes; fewer are read sooner than processes are started
 
 
@@ -22,6 +24,8 @@ class Whole:
     end: End
     head: bytes
     """The hash of the record before the end."""
+    sent: Marks
+    received: Marks
 
 
 def verify_transcripts(transcripts: Sequence[Transcript]) -> list[Whole]:
@@ -55,8 +59,8 @@ def last_event(transcript: Transcript) -> End:
     return end
 
 
-def _ending(transcript: Transcript) -> tuple[End, bytes] | str:
-    """The end of a finished transcript and the hash before it, or else the fault."""
+def _ending(transcript: Transcript) -> tuple[End, bytes, Marks, Marks] | str:
+    """What a `Whole` has of a finished transcript, or else the fault."""
     own = Transcript(transcript.file)  # so that what it learns of each channel is let go
     try:
         end = last_event(own)
@@ -64,12 +68,13 @@ def _ending(transcript: Transcript) -> tuple[End, bytes] | str:
         return str(error)
     if end.outcome != "finished":
         return f"{own.file} is intact, but {describe_end(own.party, end)}"
-    return end, own.reached.head
+    return end, own.reached.head, own.sent.marks(), own.received.marks()
 
 
 def _disagreement(one: Whole, other: Whole) -> str | None:
     sender, receiver = one.transcript, other.transcript
-    if one.end.sent.get(receiver.party) == other.end.received.get(sender.party):
+    said = one.end.sent.get(receiver.party), one.sent.get(receiver.party)
+    if said == (other.end.received.get(sender.party), other.received.get(sender.party)):
         return None
     last_event(sender)  # only the channels can say in which step
     last_event(receiver)
