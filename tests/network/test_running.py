@@ -4,6 +4,8 @@ import json
 import os
 import signal
 import socket
+import subprocess
+import sys
 import time
 import tomllib
 from pathlib import Path
@@ -90,6 +92,37 @@ def test_processes_fail_as_loudly_as_one_process(trouble, words):
     with pytest.raises(whosaw.RunFailed) as failure:
         whosaw.run(f"{SPECIMENS}:volley", PAIR, params={"trouble": trouble}, processes=True)
     assert [word for word in words if word not in str(failure.value)] == []
+
+
+IMPORTING = """
+import logging, os, pathlib
+import numpy as np
+from whosaw import Protocol
+
+here = pathlib.Path(__file__).parent
+logging.basicConfig(filename=here / "notes.log", format="%(message)s")
+WORDS, DRAWS = open(here / "words.txt"), [os.urandom(8).hex(), np.random.random()]
+importing = Protocol("importing")
+
+@importing.role("one", count=2)
+async def one(me):
+    logging.warning("%s was here", me.name)
+    return WORDS.read(), *DRAWS, np.random.random()
+"""
+
+
+def test_each_process_has_its_own_of_what_the_protocol_makes_on_import(tmp_path):
+    (tmp_path / "importing.py").write_text(IMPORTING)
+    (tmp_path / "words.txt").write_text("some words")
+    (tmp_path / "it.toml").write_text(
+        'protocol = "importing.py"\nparties.ann.role = "one"\nparties.bob.role = "one"\n'
+    )
+    command = [sys.executable, "-m", "whosaw", "run", "it.toml", "--processes", "--json"]
+    ann, bob = json.loads(subprocess.check_output(command, cwd=tmp_path))["outputs"].values()
+    assert ann[0] == bob[0] == "some words"
+    assert not {*ann[1:]} & {*bob[1:]}
+    notes = (tmp_path / "notes.log").read_text().splitlines()
+    assert sorted(notes) == ["ann was here", "bob was here"]
 
 
 def test_a_party_that_holds_the_interpreter_is_not_taken_for_dead(tmp_path):

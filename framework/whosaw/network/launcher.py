@@ -6,9 +6,10 @@ It never holds an input. Each party reads its own, and no other, from a socket o
 import os
 import signal
 import socket
+import sys
 import threading
 from contextlib import suppress
-from functools import cache, partial
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -24,7 +25,6 @@ from whosaw.runtime.actor import no_progress
 from whosaw.runtime.errors import BadInput, WhosawError
 from whosaw.runtime.loading import load_protocol
 from whosaw.runtime.params import parse_params
-from whosaw.runtime.protocol import Protocol
 from whosaw.runtime.setting import Policy
 from whosaw.runtime.world import World
 from whosaw.scenario.scenario import Scenario
@@ -70,13 +70,15 @@ def serve(parent: socket.socket) -> None:
     if not (size := int.from_bytes(parent.recv(PREFIX, socket.MSG_WAITALL))):
         return
     plan = msgspec.msgpack.decode(parent.recv(size, socket.MSG_WAITALL), type=Plan)
-    with suppress(BadInput):  # each party then tries again, and reports
-        _protocol(plan.reference, plan.home)
+    with suppress(BadInput):  # for the libraries that it imports; each party loads it again
+        load_protocol(plan.reference, Path(plan.home))
+    # If a party closed a library's log, what is logged would go to the next file that it opened.
+    opened = _open_descriptors() - {parent.fileno()}
     allow_files(plan.parties)
     channels: dict[int, int] = {}
     for _ in range(plan.parties):
         if given := socket.recv_fds(parent, 1, 2)[1]:
-            channels[fork(partial(_play, plan, *given), keep=given)] = given[0]
+            channels[fork(partial(_play, plan, *given), keep={*given, *opened})] = given[0]
             os.close(given[1])
     with suppress(OSError):
         parent.sendall(b"+")  # no sooner, or the first parties' work would slow the last forks
@@ -90,9 +92,9 @@ def serve(parent: socket.socket) -> None:
                 )
 
 
-@cache
-def _protocol(reference: str, home: str) -> Protocol:
-    return load_protocol(reference, Path(home))
+def _open_descriptors() -> set[int]:
+    listed = list(Path("/dev/fd").iterdir())  # with the listing's own, which is closed by now
+    return {int(entry.name) for entry in listed if entry.exists()} - {0, 1, 2}
 
 
 def _follow(parent: socket.socket, running: dict[int, int]) -> None:
@@ -117,7 +119,9 @@ def _play(plan: Plan, channel: int, listener: int) -> None:
 def _job(plan: Plan, parent: socket.socket, listener: int) -> tuple[Job, Path]:
     with parent.makefile("rb") as stream:
         order = msgspec.msgpack.decode(stream.read(), type=Order, ext_hook=wire.unpack_extension)
-    protocol = _protocol(plan.reference, plan.home)
+    if generator := sys.modules.get("numpy.random"):
+        generator.seed()  # or every party would draw the same, where Python's `random` does not
+    protocol = load_protocol(plan.reference, Path(plan.home))
     params = parse_params(protocol.params_type, order.params)
     held = protocol.check_input(order.name, order.roles[order.name], order.held, params)
     world = World(
