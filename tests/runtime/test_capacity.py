@@ -58,6 +58,12 @@ def test_the_command_heeds_its_own_limit_and_leaves_no_folder(needy, tmp_path):
     assert not list(tmp_path.glob("runs/*"))
 
 
+def test_an_estimate_that_fails_is_named(needy):
+    needy.costs(lambda world, party: world.inputs["bob"])
+    with pytest.raises(whosaw.ProtocolError, match=r"`costs` of needy .* KeyError at .*\.py:\d+"):
+        whosaw.run(needy)
+
+
 def test_a_process_for_each_party_counts_too(monkeypatch):
     monkeypatch.setattr("whosaw.api.capacity.free_memory", lambda: 10**9)
     with pytest.raises(whosaw.BadInput, match=r"about 3\.\d GB of memory"):

@@ -5,7 +5,9 @@ from collections.abc import Collection
 from pathlib import Path
 
 from whosaw.report.terminal import size
-from whosaw.runtime.errors import BadInput
+from whosaw.runtime.cost import Cost
+from whosaw.runtime.errors import BadInput, ProtocolError, WhosawError
+from whosaw.runtime.lines import failing_line
 from whosaw.runtime.room import free_memory
 from whosaw.scenario.scenario import Scenario
 
@@ -17,8 +19,7 @@ def refuse_too_large(
     scenario: Scenario, parties: Collection[str], folder: Path, *, processes: bool = False
 ) -> None:
     """`parties` are those that run here, and `folder` is where their files would go."""
-    estimate = scenario.protocol.estimate
-    costs = [estimate(scenario.world, party) for party in parties] if estimate else []
+    costs = _costs(scenario, parties)
     if not (costs or processes):
         return
     memory = round(sum(cost.memory for cost in costs) + processes * len(parties) * _A_PROCESS)
@@ -38,6 +39,18 @@ def refuse_too_large(
         f"{size(traffic)} of traffic, and {lack}",
         file=scenario.file,
     )
+
+
+def _costs(scenario: Scenario, parties: Collection[str]) -> list[Cost]:
+    estimate = scenario.protocol.estimate
+    try:
+        return [estimate(scenario.world, party) for party in parties] if estimate else []
+    except (WhosawError, MemoryError):
+        raise
+    except Exception as error:
+        place = f" at {line}" if (line := failing_line(error)) else ""
+        cause = f"{type(error).__name__}{place}: {error}"
+        raise ProtocolError(f"the `costs` of {scenario.protocol.name} fail with {cause}") from error
 
 
 def _free_disk(folder: Path) -> int:
