@@ -69,3 +69,24 @@ def test_a_large_input_is_counted():
     found = sizes(Baskets(range(1000)), [[n % 1000] for n in range(LARGEST_WORLD)])
     assert found.lengths["ann"] >= LARGEST_WORLD
     assert found.cells == 1000 * found.lengths["ann"]
+
+
+def test_an_example_that_takes_real_names_along_with_its_size_is_private():
+    class Balances(Domain):
+        def check(self, value):
+            return value
+
+        def public_size(self, value):
+            return len(value)
+
+        def grid(self, like=None):
+            names = list(like or ["someone"])
+            return Grid(
+                columns=[(0, 9)] * len(names),
+                fewest=1,
+                most=1,
+                build=lambda rows: dict(zip(names, rows[0], strict=True)),
+                split=lambda value: [list(value.values())],
+            )
+
+    assert not sizes(Balances(), {"kim": 1, "lee": 2}).like_is_public

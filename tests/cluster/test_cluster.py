@@ -10,7 +10,9 @@ import numpy as np
 import pytest
 
 import whosaw
+from whosaw.audit.search import Share
 from whosaw.cluster import client
+from whosaw.cluster.parcel import Packer
 
 SCENARIOS = Path(__file__).parents[2] / "scenarios"
 SECRETS = "zebra-quince-0417", "walrus-damson-9921"
@@ -160,10 +162,11 @@ def test_an_audit_sends_no_input_where_a_sweep_does(tapped, scenario):
 
 
 def test_the_pass_at_the_scenarios_own_size_stays_here(cluster, monkeypatch):
-    shares, pack = [], client.pack
-    monkeypatch.setattr(client, "pack", lambda task: shares.extend(task.args) or pack(task))
+    sent, pack = [], Packer.pack
+    monkeypatch.setattr(Packer, "pack", lambda own, task: sent.extend(task.args) or pack(own, task))
     inputs, options = [np.arange(30), np.arange(30) + 7], {"observers": ["network"], "effort": 0.25}
     report = whosaw.audit("secure-sum", inputs, cluster=cluster.client, **options).observers[0]
+    shares = [share for share in sent if isinstance(share, Share)]
     assert [share.lengths for share in shares] == [None]
     assert report.effort.worlds == len(shares[0].outlines) + 1
 

@@ -12,7 +12,7 @@ from whosaw.audit.cases import example
 from whosaw.audit.observers import Observer
 from whosaw.audit.outlines import outlines
 from whosaw.audit.replayer import Conditions, Replayer
-from whosaw.cluster.parcel import pack
+from whosaw.cluster.parcel import Packer
 from whosaw.runtime.loops import blocking
 from whosaw.runtime.params import parse_params
 from zoo import listed, unseen
@@ -42,7 +42,7 @@ def behaviour(specimen):
 def test_a_replay_is_the_same_in_a_process_without_the_protocols_files(tmp_path):
     tasks = {s.name: behaviour(s) for s in [*listed.SPECIMENS, *unseen.SPECIMENS]}
     for name, task in tasks.items():
-        (tmp_path / name).write_bytes(pack(task))
+        (tmp_path / name).write_bytes(Packer().pack(task))
     printed = subprocess.check_output([sys.executable, "-c", RUN_EACH], cwd=tmp_path)
     assert json.loads(printed) == {name: task() for name, task in tasks.items()}
 
@@ -50,4 +50,4 @@ def test_a_replay_is_the_same_in_a_process_without_the_protocols_files(tmp_path)
 def test_what_cannot_be_packed_is_named():
     lock = threading.Lock()
     with pytest.raises(whosaw.BadInput, match=r"cannot be sent to a cluster: .*lock"):
-        pack(lambda: lock)
+        Packer(lambda: lock)

@@ -19,8 +19,10 @@ from whosaw.api.scenarios import (
 )
 from whosaw.api.workers import local_workers, workers_of
 from whosaw.audit.auditor import Auditor
+from whosaw.audit.cases import constants_in
 from whosaw.audit.observers import Observer, choose_observers
 from whosaw.audit.outlines import outlines
+from whosaw.audit.pristine import Pristine
 from whosaw.audit.recorded import Recording
 from whosaw.audit.results import Audit, ObserverReport, overall
 from whosaw.report.display import DisplayedAudit
@@ -81,24 +83,33 @@ def _of_source(
         else []
     )
     if isinstance(source, Run):
-        return _of_recording(source.folder, source.protocol, [], options, workers)
+        return _of_recording(source.folder, _afresh(source, options, workers), [], options)
     if inputs is None and (protocol := bare_protocol(source)):
         plain_call = not options.keys() & ScenarioOptions.__optional_keys__
-        world = _bare_world(protocol, options)
-        return _audit(protocol, world, Policy(), None, command * plain_call, options, workers)
+        pristine, world = Pristine.of(protocol, workers), _bare_world(protocol, options)
+        return _audit(pristine, world, Policy(), None, command * plain_call, options)
     if isinstance(source, str | Path) and inputs is None and _is_recorded(Path(source)):
         given = options.get("protocol")
         command += ["--protocol", given] if isinstance(given, str) else []
-        return _of_recording(Path(source), given, command, options, workers)
-    scenario = scenario_from(source, inputs, options)
+        protocol = protocol_of(open_transcripts(Path(source))[0], given)
+        return _of_recording(Path(source), Pristine.of(protocol, workers), command, options)
+    early: list[Pristine] = []
+    scenario = scenario_from(
+        source, inputs, options, lambda protocol: early.append(Pristine.of(protocol, workers))
+    )
     _observers(scenario.world, scenario.policy, options)  # refuse a misspelt name before a long run
     result = run(scenario, progress=options.get("progress", no_progress))
-    protocol = scenario.protocol
-    if options.get("cluster") is not None and scenario.reference is not None:
-        # The run may have left inputs in the file's globals, which travel with its functions.
+    pristine = early[0] if early else _afresh(result, options, workers)
+    return _of_recording(result.folder, pristine, command, options)
+
+
+def _afresh(result: Run, options: AuditOptions, workers: Workers) -> Pristine:
+    """A run's own protocol has met the inputs, so a cluster gets a new copy if there is a file."""
+    protocol, scenario = result.protocol, getattr(result, "scenario", None)
+    if options.get("cluster") is not None and scenario and scenario.reference is not None:
         folder = scenario.file.parent if scenario.file else Path()
         protocol = load_protocol(scenario.reference, folder)
-    return _of_recording(result.folder, protocol, command, options, workers)
+    return Pristine.of(protocol, workers)
 
 
 async def audit_async(
@@ -125,24 +136,18 @@ def _bare_world(protocol: Protocol, options: AuditOptions) -> World:
     except BadInput as error:
         if protocol.world_strategy is None or not error.cause.startswith("missing parameter"):
             raise
-        proposed = outlines(protocol, World(roles=roles), 0, 1)[0]
+        proposed = outlines(protocol, World(roles=roles), 0, 1, constants_in(protocol))[0]
         params = proposed.with_params(**options.get("params") or {}).params
     return World(roles=roles, params=params)
 
 
 def _of_recording(
-    target: Path,
-    given: Protocol | str | None,
-    command: list[str],
-    options: AuditOptions,
-    workers: Workers,
+    target: Path, pristine: Pristine, command: list[str], options: AuditOptions
 ) -> Audit:
-    transcripts = open_transcripts(target)
-    protocol = protocol_of(transcripts[0], given)
-    recording = Recording(transcripts, protocol)
+    recording = Recording(open_transcripts(target), pristine.protocol)
     policy = recording.header.scenario.policy
-    result = _audit(protocol, recording.world, policy, recording, command, options, workers)
-    if fingerprint(protocol) != recording.header.fingerprint:
+    result = _audit(pristine, recording.world, policy, recording, command, options)
+    if fingerprint(pristine.protocol) != recording.header.fingerprint:
         for report in result.observers:
             _doubt(report)
         result.verdict = overall(result.observers)
@@ -172,15 +177,14 @@ def _observers(world: World, policy: Policy, options: AuditOptions) -> list[Obse
 
 
 def _audit(
-    protocol: Protocol,
+    pristine: Pristine,
     world: World,
     policy: Policy,
     recording: Recording | None,
     command: list[str],
     options: AuditOptions,
-    workers: Workers,
 ) -> Audit:
-    policy = policy_with(options, policy, protocol)
+    policy = policy_with(options, policy, pristine.protocol)
     observers = _observers(world, policy, options)
     partial_run = recording is not None and recording.transcripts.keys() != world.roles.keys()
     if recording and partial_run and options.get("observers") is None and not options.get("about"):
@@ -193,7 +197,7 @@ def _audit(
         word for name in options.get("accept", ()) for word in ("--accept", name) if command
     ]
     result = Auditor(
-        protocol=protocol,
+        pristine=pristine,
         world=world,
         recording=recording,
         accept=policy.accept,
@@ -202,7 +206,6 @@ def _audit(
         effort=options.get("effort", 1),
         real=options.get("real", ()),
         reveal=options.get("reveal", False),
-        workers=workers,
         cores=local_workers(options.get("workers")),
         command=command,
         progress=options.get("progress", no_progress),

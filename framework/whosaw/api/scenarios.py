@@ -1,6 +1,6 @@
 """Turns the arguments of `whosaw.run` and `whosaw.audit` into a scenario."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypedDict
@@ -37,8 +37,15 @@ def bare_protocol(source: object) -> Protocol | None:
     return source if isinstance(source, Protocol) else None
 
 
-def scenario_from(source: Source, inputs: Inputs | World, options: ScenarioOptions) -> Scenario:
+def scenario_from(
+    source: Source,
+    inputs: Inputs | World,
+    options: ScenarioOptions,
+    before_inputs: Callable[[Protocol], object] = lambda protocol: None,
+) -> Scenario:
+    """`before_inputs` is given the protocol, unless the source has its inputs read already."""
     if protocol := bare_protocol(source):
+        before_inputs(protocol)
         scenario = _from_values(protocol, inputs, options)
         scenario = replace(scenario, reference=source if isinstance(source, str) else None)
     elif isinstance(source, str) and inputs is not None and not source.endswith(".toml"):
@@ -48,9 +55,10 @@ def scenario_from(source: Source, inputs: Inputs | World, options: ScenarioOptio
     elif isinstance(source, Scenario):
         scenario = source
     else:
-        from whosaw.scenario.file import load_scenario
+        from whosaw.scenario.file import ScenarioFile
 
-        scenario = load_scenario(Path(str(source)))
+        before_inputs((file := ScenarioFile(Path(str(source)))).protocol)
+        scenario = file.load()
     return replace(scenario, policy=policy_with(options, scenario.policy, scenario.protocol))
 
 

@@ -10,11 +10,12 @@ from typing import Any
 import msgspec
 
 from whosaw.audit.allowed import Allowed, in_words
-from whosaw.audit.cases import constants_in, example
+from whosaw.audit.cases import example
 from whosaw.audit.exposure import Scan, exposure, exposure_by_senders, scan, traffic
 from whosaw.audit.faults import faults_in_run
 from whosaw.audit.observers import Observer
 from whosaw.audit.outlines import outlines
+from whosaw.audit.pristine import Pristine
 from whosaw.audit.reconstruct import Attacks
 from whosaw.audit.recorded import Recording
 from whosaw.audit.replayer import Replayer
@@ -29,6 +30,7 @@ from whosaw.runtime.loops import blocking
 from whosaw.runtime.protocol import Protocol
 from whosaw.runtime.workers import Cores, Workers
 from whosaw.runtime.world import World
+from whosaw.scenario.settings import LOG
 
 _SHARES = 4
 USUAL_WORLDS = _SHARES * BASES_IN_A_SHARE
@@ -40,7 +42,7 @@ _SCANNED_ALONE = 4 << 20  # less is not worth a process
 
 @dataclass(frozen=True, kw_only=True)
 class Auditor:
-    protocol: Protocol
+    pristine: Pristine
     world: World
     """The parties and parameters, and whichever real inputs are at hand. Replays get none."""
     recording: Recording | None
@@ -50,18 +52,20 @@ class Auditor:
     effort: float
     real: Collection[str]
     reveal: bool
-    workers: Workers
-    """They may be other people's machines."""
     cores: Workers
     command: Sequence[str]
     """The command that audits the same thing, if there is one."""
     progress: Progress
 
+    @property
+    def protocol(self) -> Protocol:
+        return self.pristine.protocol
+
     def audit(self, observers: Sequence[Observer]) -> Audit:
         started = time.perf_counter()
         groups = [self._shares(observer) for observer in observers]
         with self.progress("audit", "twin worlds", sum(map(len, groups))) as advance:
-            outcomes = run_shares(groups, self.workers, self.cores, advance)
+            outcomes = run_shares(groups, self.pristine.workers, self.cores, advance)
         reports = []
         for observer, found in zip(observers, outcomes, strict=True):
             report = self._blank(observer)
@@ -104,8 +108,14 @@ class Auditor:
         return self._sizes.like if self.protocol.world_strategy is None else {}
 
     @cached_property
-    def _constants(self) -> list[int]:
-        return constants_in(self.protocol)
+    def _private(self) -> bool:
+        """Whether even the small worlds would show something of the real inputs."""
+        private = (bool(self._like) and not self._sizes.like_is_public) or (
+            bool(self.world.inputs) and self.pristine.has_learned(self._outlines[0])
+        )
+        if private and self.pristine.is_remote:
+            LOG.warning("a domain generates values from real ones, so the cluster is not used")
+        return private
 
     @cached_property
     def _cast(self) -> World:
@@ -127,7 +137,8 @@ class Auditor:
     def _outlines(self) -> list[World]:
         large = self.protocol.world_strategy is None and self._sizes.fixed_cells > _LARGE_WORLD
         shares = max(1, round((1 if large else _SHARES) * self.effort))
-        return outlines(self.protocol, self._cast, self.seed, shares * BASES_IN_A_SHARE)
+        count = shares * BASES_IN_A_SHARE
+        return outlines(self.protocol, self._cast, self.seed, count, self.pristine.constants)
 
     @cached_property
     def _full_size(self) -> bool | None:
@@ -149,10 +160,10 @@ class Auditor:
                 accept=self.accept,
                 about=self.about,
                 real=self.real,
-                constants=self._constants,
+                constants=self.pristine.constants,
                 outlines=self._outlines[number * BASES_IN_A_SHARE :][:BASES_IN_A_SHARE],
                 like=self._like,
-                private=bool(self._like) and not self._sizes.like_is_public,
+                private=self._private,
                 seed=self.seed,
                 number=number,
                 of=count + 1,

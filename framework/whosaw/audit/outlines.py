@@ -1,11 +1,11 @@
 """The small worlds that a protocol proposes for itself, cast with the scenario's parties."""
 
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any
 
-from whosaw.audit.cases import constants_in
 from whosaw.runtime.errors import ProtocolError
 from whosaw.runtime.params import parse_params
 from whosaw.runtime.protocol import Protocol
@@ -13,7 +13,9 @@ from whosaw.runtime.randomness import Random
 from whosaw.runtime.world import World
 
 
-def outlines(protocol: Protocol, cast: World, seed: int, count: int) -> list[World]:
+def outlines(
+    protocol: Protocol, cast: World, seed: int, count: int, constants: Sequence[int] = ()
+) -> list[World]:
     """`count` worlds from `@protocol.worlds`, or else the cast itself, with no inputs."""
     if protocol.world_strategy is None:
         return [cast] * count
@@ -35,14 +37,14 @@ def outlines(protocol: Protocol, cast: World, seed: int, count: int) -> list[Wor
     def collect(world: Any) -> None:
         drawn.append(world)
 
-    with _favouring(constants_in(protocol)):
+    with _favouring(constants):
         collect()
     # Hypothesis begins with its simplest examples, which alone would exercise little.
     varied = Random(str(seed).encode()).shuffle(drawn[len(drawn) // 4 :])
     return [recast(protocol, varied[index % len(varied)], cast) for index in range(count)]
 
 
-def _favouring(constants: list[int]) -> AbstractContextManager[object]:
+def _favouring(constants: Sequence[int]) -> AbstractContextManager[object]:
     """Hypothesis likes to draw the literals of every local module that happens to be imported.
 
     Worlds would then depend on more than the seed, and could hold data from the user's script.

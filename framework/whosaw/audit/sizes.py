@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sized
 from dataclasses import dataclass
 from typing import Any
 
-from whosaw.audit.allowed import frozen
+from whosaw.audit.allowed import frozen, leaves
 from whosaw.audit.cases import has_private_length, simplest
 from whosaw.runtime.domain import Domain, Grid
 from whosaw.runtime.protocol import Protocol
@@ -50,18 +50,20 @@ class Sizes:
         return cls(like, public, lengths, cells, fixed_cells)
 
 
-def _simplest(grid: Grid) -> Any:
-    return grid.build([[simplest(*bounds) for bounds in grid.columns]] * grid.fewest)
+def _simplest(grid: Grid, rows: int = 0) -> Any:
+    count = min(max(rows, grid.fewest), grid.most)
+    return grid.build([[simplest(*bounds) for bounds in grid.columns]] * count)
 
 
 def _is_public(domain: Domain, like: Any, real: Any) -> bool:
     """It is if it needs no real value, or if only a public size of the real one is in it."""
     try:
-        blind = _simplest(domain.grid(None))
+        blind, filled = (_simplest(domain.grid(None), rows) for rows in (0, 1))
     except Exception:  # a user's domain that cannot do without an example
         return False
     if (size := domain.public_size(like)) != domain.public_size(blind):
-        return size == domain.public_size(real)
+        ours, anyones = ({*leaves(frozen(domain.dump(value)))} for value in (like, filled))
+        return size == domain.public_size(real) and ours <= anyones
     return frozen(domain.dump(like)) == frozen(domain.dump(blind))
 
 

@@ -14,7 +14,7 @@ from warnings import catch_warnings, filterwarnings
 import distributed
 
 from whosaw.cluster.packages import code_of, packages_in_use
-from whosaw.cluster.parcel import pack, unpack
+from whosaw.cluster.parcel import Packer, unpack
 from whosaw.runtime.errors import BadInput, RunFailed, WhosawError
 
 J = TypeVar("J")
@@ -51,9 +51,12 @@ def connected(cluster: Any) -> Iterator["Cluster"]:
 class Cluster:
     """Serves as `Workers`."""
 
-    def __init__(self, client: distributed.Client) -> None:
-        self._client = client
+    def __init__(self, client: distributed.Client, code: object = None) -> None:
+        self._client, self._packer = client, Packer(code)
         self._empty_since: float | None = None
+
+    def given(self, code: object) -> "Cluster":
+        return Cluster(self._client, code)
 
     def __call__(
         self, task: Callable[[J], Callable[[], R]], jobs: Iterable[J]
@@ -65,7 +68,7 @@ class Cluster:
             while True:
                 # One more than there are workers, so that none waits for the next to be packed.
                 for job in islice(waiting, max(0, self._workers() + 1 - len(running))):
-                    running[future := self._submit(pack(task(job)))] = job
+                    running[future := self._submit(self._packer.pack(task(job)))] = job
                     future.add_done_callback(finished.put)
                 if not running:
                     return

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 from functools import cache
 from hashlib import sha256
+from importlib.machinery import NamespaceLoader
 from importlib.metadata import packages_distributions
 from importlib.util import find_spec
 from pathlib import Path
@@ -19,8 +20,16 @@ def own_modules() -> list[ModuleType]:
         for name, module in list(sys.modules.items())
         if isinstance(module, ModuleType)
         and name == vars(module).get("__name__")
-        and _is_own(name.partition(".")[0], vars(module).get("__file__"))
+        and _is_own(name.partition(".")[0], _file_of(module))
     ]
+
+
+def _file_of(module: ModuleType) -> str | None:
+    """For a folder without an `__init__.py`, where that would be."""
+    names = vars(module)
+    if (file := names.get("__file__")) or not isinstance(names.get("__loader__"), NamespaceLoader):
+        return file
+    return next((f"{folder}/__init__.py" for folder in names["__path__"]), None)
 
 
 def imports_own(name: str, file: str) -> bool:
@@ -28,7 +37,7 @@ def imports_own(name: str, file: str) -> bool:
     package = name.partition(".")[0]
     beside = Path(file).parent / package
     found = filter(Path.exists, [beside.with_name(f"{beside.name}.py"), beside / "__init__.py"])
-    loaded = getattr(sys.modules.get(package), "__file__", None)
+    loaded = _file_of(sys.modules[package]) if sys.modules.get(package) else None
     return _is_own(package, loaded or next(map(str, found), None))
 
 

@@ -27,6 +27,9 @@ class Workers(Protocol):
     ) -> Generator[tuple[J, R], None, None]:
         """As `spread` does with `task(job)()`. A cluster is sent only what `task` returns."""
 
+    def given(self, code: object) -> "Workers":
+        """The same workers. Those on other machines see no later change to what `code` holds."""
+
 
 @dataclass(frozen=True)
 class Cores:
@@ -36,6 +39,9 @@ class Cores:
         self, task: Callable[[J], Callable[[], R]], jobs: Iterable[J]
     ) -> Generator[tuple[J, R], None, None]:
         return spread(lambda job: task(job)(), jobs, self.count)
+
+    def given(self, code: object) -> "Cores":
+        return self
 
 
 def cores() -> int:
