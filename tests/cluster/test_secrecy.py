@@ -5,6 +5,7 @@ import pickle
 import pytest
 
 import whosaw
+from whosaw.cluster.parcel import Packer
 from whosaw.runtime.loading import load_protocol
 
 WORD, NUMBER = "zebra-quince-0417", 0x1234567890ABCDEF
@@ -108,6 +109,14 @@ def test_data_beside_a_helper_is_not_sent(tapped, tmp_path):
     whosaw.audit(str(tmp_path / "hinting.py"), cluster=address, **OPTIONS)
     assert b"Share" in sent
     assert not holds_an_input(sent)
+
+
+def test_nor_is_it_once_another_protocol_has_been_loaded(tmp_path):
+    written(tmp_path, helpers=f"inputs = {INPUTS}")
+    protocol = load_protocol("hinting.py", tmp_path)
+    (tmp_path / "other.py").write_text("import whosaw\nother = whosaw.Protocol('other')\n")
+    load_protocol("other.py", tmp_path)
+    assert not holds_an_input(Packer(protocol).pack(print))
 
 
 def test_a_domain_that_generates_what_it_has_read_stays_here(tapped, tmp_path, caplog):

@@ -99,6 +99,12 @@ Point = collections.namedtuple("Point", "x y")
 ORIGIN = Point(0, 1)
 def work(x, _): return Pair(x)._replace(b=3).total() + ORIGIN.y
 """,
+    "generic named tuple": """
+T = TypeVar("T")
+class Both(NamedTuple, Generic[T]):
+    one: T
+def work(x, _): return Both[int](x).one
+""",
     "dataclasses": """
 @dataclasses.dataclass(frozen=True, slots=True)
 class Box:

@@ -20,6 +20,7 @@ from enum import Enum
 from functools import cached_property, lru_cache, partial
 from importlib import import_module
 from itertools import filterfalse
+from operator import attrgetter
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -34,6 +35,8 @@ from whosaw.runtime.wiretypes import WireType
 
 _CACHED_FUNCTION = type(lru_cache(print))
 _IMPORT_SYSTEM = {"__builtins__", "__loader__", "__path__", "__spec__"}
+_SUBSCRIPT = getattr(vars(typing.Generic)["__class_getitem__"], "__func__", object())
+"""In Python 3.11 a generic named tuple holds this, which its name does not lead to."""
 _SCHEMA = "__msgspec_cache__"  # which msgspec leaves on each class that it has checked data against
 _REMADE: dict[Any, Callable[[Any], tuple[Any, ...]]] = {
     msgspec.Meta: lambda meta: (partial(msgspec.Meta, **dict(meta.__rich_repr__())), ()),
@@ -135,6 +138,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return self._excerpt(value, [()]).__reduce__()
         if isinstance(value, types.ModuleType) and sys.modules.get(value.__name__) is value:
             return import_module, (value.__name__,)  # cloudpickle misses subclasses, as whosaw is
+        if value is _SUBSCRIPT:
+            return attrgetter("__class_getitem__.__func__"), (typing.Generic,)
         if remake := _REMADE.get(type(value)):
             return remake(value)
         if isinstance(value, Protocol):
@@ -186,7 +191,10 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         return Excerpt(self.globals_ref.setdefault(id(names), place), entries)
 
     def _is_own_module(self, value: Any) -> bool:
-        return isinstance(value, types.ModuleType) and value.__name__ in self._own
+        """Loading another protocol takes the modules beside an earlier one out of `sys.modules`."""
+        return isinstance(value, types.ModuleType) and (
+            value.__name__ in self._own or value.__name__ not in sys.modules
+        )
 
     def _is_own(self, named: Any) -> bool:
         return named.__module__ in self._own or "<locals>" in named.__qualname__
