@@ -100,6 +100,9 @@ def test_workers_give_the_same_results_and_the_same_faults(folder, monkeypatch):
     for read in (apart, partial(whosaw.verify, folder)):
         with pytest.raises(VerificationFailed, match=r"bob\.transcript: record 3, .* cut off"):
             read()
+    with pytest.raises(Damaged) as raised:  # once Dask is imported, a cycle cannot be pickled
+        whosaw.replay(folder, talk)
+    assert getattr(raised.value.__context__, "__cause__", None) is not raised.value
 
 
 def test_a_replay_does_not_read_ahead_for_a_task_that_waits_long():

@@ -12,8 +12,8 @@ def spans(count: int, size: int) -> list[slice]:
 
 def runs(me: Party, label: str, count: int, size: int) -> Iterator[slice]:
     """Go through `spans(count, size)`, showing progress if there are several."""
-    if count <= size:
-        yield from spans(count, max(1, size))
+    if count <= (size := max(1, size)):
+        yield from spans(count, size)
         return
     with me.progress(label, count) as advance:
         for span in spans(count, size):

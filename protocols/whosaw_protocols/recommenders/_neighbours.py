@@ -62,7 +62,7 @@ async def _of_group(union: Union, asked: Queries, neighbours: Neighbours) -> lis
         with me.step("sums"):
             for strip in runs(me, "neighbours", len(users), at_once(len(rows))):
                 w, d = await neighbours.weigh(related[..., strip], users[strip])
-                room = (_WORD - 1) // (_span(w) * _span(union.level) + _span(d))
+                room = (_WORD - 1) // max(1, _span(w) * _span(union.level) + _span(d))
                 for some in runs(me, "neighbours", w.shape[1], room if room > 15 else TILE):
                     parts = await _terms(union, asked, w[:, some], d[:, some], users[strip][some])
                     for running, part in zip(sums, parts, strict=True):

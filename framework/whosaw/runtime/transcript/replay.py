@@ -149,11 +149,13 @@ async def replay_party(
     try:
         output = await play(protocol, recorded_world(protocol, transcript, {party: secret}), actor)
     except RunFailed as error:
-        if isinstance(error.__cause__, Damaged):  # the file's fault, and none of the protocol's
-            raise error.__cause__ from None
-        raise VerificationFailed(f"replaying {file}: {error}") from error
-    playback.finish(output)
-    return Replayed(party, output, actor.messages_sent)
+        if not isinstance(damage := error.__cause__, Damaged):
+            raise VerificationFailed(f"replaying {file}: {error}") from error
+    else:
+        playback.finish(output)
+        return Replayed(party, output, actor.messages_sent)
+    # The file's fault, and none of the protocol's. Raised above, it would be its own context.
+    raise damage
 
 
 def replay_apart(
