@@ -192,6 +192,8 @@ def batches(asked: Queries) -> list[Ints]:
 
 @pearson_published.costs
 def costs(world: World, name: str) -> Cost:
+    if world.roles[name] != "shop":  # a dealer, which this protocol leaves idle
+        return Cost()
     params, asked = world.params, queries(world.params)
     before = preparation_cost(world, name)
     model = mixture(params).cost(params.key_bits, side(world, name), opened=1 / 2)

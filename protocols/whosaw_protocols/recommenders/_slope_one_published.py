@@ -200,6 +200,8 @@ def partners(cast: Party | World, holder: str, items: Ints) -> Ints:
 
 @slope_one_published.costs
 def costs(world: World, name: str) -> Cost:
+    if world.roles[name] != "shop":  # a dealer, which this protocol leaves idle
+        return Cost()
     params, asked = world.params, queries(world.params)
     before = preparation_cost(world, name)
     model = mixture(params).cost(params.key_bits, side(world, name), opened=1 / 4)
