@@ -63,9 +63,14 @@ def job(name: str, protocol: str, size: Size, *, dealer: bool) -> Job:
 
 
 JOBS = [
-    job("slope-one-dealer", "slope-one", MILLION, dealer=True),
-    job("pearson-dealer", "pearson", MILLION, dealer=True),
+    job("slope-one with a dealer", "slope-one", MILLION, dealer=True),
+    job("pearson with a dealer", "pearson", MILLION, dealer=True),
     job("slope-one", "slope-one", Size(600, 1_000, 40_000, 4_000), dealer=False),
     job("pearson", "pearson", Size(400, 700, 20_000, 2_000), dealer=False),
-    job("slope-one-top-dealer", "slope-one", Size(600, 1_000, 40_000, 0, top=10), dealer=True),
+    job(
+        "slope-one, top 10, with a dealer",
+        "slope-one",
+        Size(600, 1_000, 40_000, 0, top=10),
+        dealer=True,
+    ),
 ]

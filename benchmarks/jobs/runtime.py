@@ -21,12 +21,12 @@ def _write(protocol: str, tiny: str, large: str, folder: Path, is_large: bool) -
 
 JOBS = [
     Job(
-        "large-messages",
+        "Large messages",
         "3 GB in 2,000 messages",
         partial(_write, "blocks", "blocks = 2, words = 100", "blocks = 1000, words = 187_500"),
     ),
     Job(
-        "small-messages",
+        "Small messages",
         "200,000 messages of one number",
         partial(_write, "volleys", "volleys = 2, length = 5", "volleys = 1000, length = 100"),
     ),

@@ -58,35 +58,39 @@ _COMPARISONS = partial(arrays, "compare", 32, (1_000_000,))
 _FUNCTIONS = "quotients, square roots, logarithms and products, and an argmax"
 
 JOBS = [
-    Job("compare", "a million comparisons of 32 bits", _COMPARISONS),
-    Job("compare-dealer", "a million comparisons of 32 bits", partial(_COMPARISONS, dealer=True)),
+    Job("Comparison", "a million comparisons of 32 bits", _COMPARISONS),
     Job(
-        "matrix-product",
+        "Comparison with a dealer",
+        "a million comparisons of 32 bits",
+        partial(_COMPARISONS, dealer=True),
+    ),
+    Job(
+        "Matrix product",
         "400×600 by 600×400, 8-bit entries",
         partial(arrays, "product", 8, (400, 600)),
     ),
     Job(
-        "matrix-product-dealer",
+        "Matrix product with a dealer",
         "1,000×2,000 by 2,000×1,000, 8-bit entries",
         partial(arrays, "product", 8, (1000, 2000), dealer=True),
     ),
-    Job("functions", f"20,000 {_FUNCTIONS}", partial(arrays, "functions", 24, (20_000,))),
+    Job("Functions", f"20,000 {_FUNCTIONS}", partial(arrays, "functions", 24, (20_000,))),
     Job(
-        "functions-dealer",
+        "Functions with a dealer",
         f"100,000 {_FUNCTIONS}",
         partial(arrays, "functions", 24, (100_000,), dealer=True),
     ),
     Job(
-        "oblivious-transfer", "two million transfers", partial(arrays, "transfer", 32, (2_000_000,))
+        "Oblivious transfer", "two million transfers", partial(arrays, "transfer", 32, (2_000_000,))
     ),
     Job(
-        "shamir",
+        "Shamir",
         "five members square a million sums",
         partial(arrays, "shamir", 8, (1_000_000,), parties=5),
     ),
     Job("intersect", "a million ids on each side", partial(ids, "intersection", 1_000_000)),
     Job(
-        "private-join",
+        "private_join",
         "200,000 ids with a value on each side",
         partial(ids, "join", 200_000, values=True),
     ),
