@@ -25,25 +25,25 @@ rally = Protocol("rally", params=Rally)
 @rally.role("player", count=2)
 async def player(me):
     """Returns what it took after the first trip, which goes into no message."""
-    first, second = me.parties()
-    other, block = (second if me.name == first else first), me.random.bytes(BLOCK)
+    leads = me.name == me.parties()[0]
+    other, block = me.parties()[leads], me.random.bytes(BLOCK * bool(me.params.blocks))
 
-    async def trip():
-        if me.name == first:
-            await me.send(other, Ball(b"."))
-        await me.receive(other, Ball)
-        if me.name == second:
-            await me.send(other, Ball(b"."))
+    async def trips(count):
+        for _ in range(count):
+            if leads:
+                await me.send(other, Ball(b"."))
+            await me.receive(other, Ball)
+            if not leads:
+                await me.send(other, Ball(b"."))
 
-    await trip()
+    await trips(1)
     cpu, wall = _cpu(), time.perf_counter()
     for _ in range(me.params.blocks):
-        if me.name == first:
+        if leads:
             await me.send(other, Ball(block))
         else:
             assert len((await me.receive(other, Ball)).data) == BLOCK
-    for _ in range(me.params.trips or 1):
-        await trip()
+    await trips(me.params.trips or 1)
     return [_cpu() - cpu, time.perf_counter() - wall]
 
 
