@@ -46,6 +46,10 @@ class IdSet(frozenset[Id]):
     def __iter__(self) -> Iterator[Id]:
         return iter(self._sorted)
 
+    def __deepcopy__(self, memo: object) -> "IdSet":
+        """A role cannot change it, and copying a million ids would take a second."""
+        return self
+
 
 class _OfIds(Divisible):
     def __init__(self, ids: Iterable[Id] | None, max_size: int, private_size: bool) -> None:
