@@ -11,6 +11,7 @@ import msgspec
 import pytest
 
 import whosaw
+from whosaw.runtime import workers
 
 SCENARIOS = Path(__file__).parents[2] / "scenarios"
 SALARIES = ["52300", "41750", "61900", "39400"]
@@ -121,6 +122,19 @@ def test_the_result_does_not_depend_on_the_count_of_workers(folder):
     options = {"observers": ["ben", ["ben", "dot"]], "effort": 0.5, "seed": 7}
     one, two = (whosaw.audit(folder, workers=count, **options).observers for count in (1, 2))
     assert msgspec.to_builtins(one) == msgspec.to_builtins(two)
+
+
+def test_the_pass_at_the_scenarios_own_size_runs_beside_the_small_worlds(monkeypatch):
+    batches, spread = [], workers.spread
+
+    def noting(work, jobs, count):
+        batches.append((jobs := list(jobs), count))
+        return spread(work, jobs, count)
+
+    monkeypatch.setattr(workers, "spread", noting)
+    inputs = [list(range(30)), list(range(7, 37))]
+    whosaw.audit("secure-sum", inputs, observers=["network"], effort=0.25, workers=2)
+    assert ([(0, 0), (0, 1)], 2) in batches
 
 
 def test_a_damaged_transcript_is_not_audited(folder, tmp_path):

@@ -17,6 +17,8 @@ def run_shares(
 
     Private shares, which end their groups, never leave this machine.
     """
+    if anywhere == here:
+        return _run(groups, here, advance)
     small = _run([[s for s in group if not s.private] for group in groups], anywhere, advance)
     left = [[s for s in group if s.private] for group in groups]
     for shares, outcomes in zip(left, small, strict=True):
