@@ -6,12 +6,14 @@ from fractions import Fraction
 from functools import partial
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import mutually_broadcastable_shapes
 
-from shared.tools import assert_same, every_source, opened, operands
+from shared.tools import assert_same, every_source, opened, operands, run, traffic
 from whosaw.primitives import plain
+from whosaw.primitives.shared import functions
 
 few = settings(max_examples=settings().max_examples // 2)
 moderate = operands(shape=(4,), sizes=(0, 1, 2, 7, 8, 20, 63, 64))
@@ -138,6 +140,41 @@ def test_square_root_and_logarithm(source, x, fraction):
 
     expected = [function(x.values, fraction=fraction) for function in (plain.sqrt, plain.log)]
     assert_same(opened(shared, [x], source), expected)
+
+
+@every_source
+@pytest.mark.parametrize("at_once", [1, 2, 3, 4])
+def test_every_quotient_and_root_comes_out_in_any_radix(source, at_once, monkeypatch):
+    monkeypatch.setattr(functions, "digits_at_once", lambda cells, bits: at_once)
+    tops, bottoms = np.arange(-3, 1024)[:, None], np.array([-5, 0, 1, 2, 31, 1023])
+
+    async def body(me, two):
+        x = await two.input("ann", tops - 7, bounds=(-10, 1016))
+        x += await two.input("bob", np.array(7), bounds=(0, 7))
+        y = await two.input("bob", bottoms, bounds=(-5, 1023))
+        results = await (x // y), await x.sqrt(fraction=0), await (x * 2**130).sqrt(fraction=0)
+        return [await result.open() for result in results]
+
+    roots = [[[math.isqrt(max(0, int(x)) << up)] for x in tops[:, 0]] for up in (0, 130)]
+    quotients = [[x // y if y else 0 for y in bottoms.tolist()] for x in tops[:, 0].tolist()]
+    assert_same(run(body, source), [quotients, *roots])
+
+
+def test_a_short_array_is_divided_in_fewer_rounds_and_a_long_one_in_fewer_bytes():
+    def dividing(cells):
+        async def body(me, two):
+            x, y = [
+                await two.input(name, np.ones(cells, int), bounds=(1, 2**20))
+                for name in two.parties
+            ]
+            await (x + y).divide(x + 2 * y, fraction=24, clip=(0, 1))
+
+        sent, rounds = traffic(body)
+        return sent / cells, rounds
+
+    short, long = dividing(8), dividing(400)
+    assert 2 * short[1] < long[1]
+    assert 2 * long[0] < short[0]
 
 
 @settings(max_examples=200)

@@ -1,16 +1,21 @@
 """Quotients, square roots and logarithms of shared integers, each equal to its specification."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from whosaw.primitives.shared import plain
 from whosaw.primitives.shared.order import clip, is_zero, maximum, minimum, negative, shift
 from whosaw.primitives.shared.products import multiply, select
 from whosaw.primitives.shared.ring import Array
-from whosaw.primitives.shared.secret import Secret, extremes, roomy, specified
+from whosaw.primitives.shared.secret import Secret, extremes, linear, roomy, specified
+
+_SMALL_BATCH = 1 << 14  # bits compared, whose work is about the fixed cost of a comparison
+_MOST_AT_ONCE = 4
 
 
 async def divide(a: Secret, b: Secret, nearest: bool, limits: tuple[int, int] | None) -> Secret:
-    """Long division, with one comparison for each bit of the range of quotients."""
+    """Long division, over the bits of the range of quotients."""
     ends = [b.low, b.high, *(end for end in (-1, 0, 1) if b.low <= end <= b.high)]
     possible = [plain.quotient(top, end, nearest) for top in (a.low, a.high) for end in ends]
     natural = min(possible), max(possible)
@@ -29,7 +34,8 @@ async def divide(a: Secret, b: Secret, nearest: bool, limits: tuple[int, int] | 
             a, b = await multiply(~zero, a), (b + zero).within(1, largest)
         if nearest:
             a, b = a * 2 + b, b * 2
-        b = await b.in_ring(roomy(0, b.high << (high - low).bit_length()))
+        digits = (high - low).bit_length()
+        b = await b.in_ring(roomy(0, b.high << digits))
         rest, quotient = a - b * low, a.constant(np.full(np.broadcast(a.data, b.data).shape, 0))
         if low == high:
             return quotient + low
@@ -37,13 +43,10 @@ async def divide(a: Secret, b: Secret, nearest: bool, limits: tuple[int, int] | 
             rest = await maximum(rest, rest.constant(0))
         if high < natural[1]:
             rest = await minimum(rest, b * (high - low))
-        for place in reversed(range((high - low).bit_length())):
-            step = b << place
-            rest = (rest - step).within(-step.high, step.high - 1)
-            short = await negative(rest)
-            quotient += ~short << place
-            if place:
-                rest += await multiply(short, step)
+        for place, counting in _places(rest, b.high.bit_length() + digits // 2, digits):
+            steps = b[..., None] * (np.ones_like(counting) << place)
+            digit, rest = await _take(rest, steps, 0, last=not place)
+            quotient += digit << place
         return quotient + low
 
     exact, shown = plain.cellwise(specification, 2), [*a.bounds, *b.bounds, low, high, int(nearest)]
@@ -72,17 +75,51 @@ async def square_root(x: Secret) -> Secret:
     async def real(x: Secret) -> Secret:
         rest = await clip(x, 0, max(0, x.high))
         root = x.constant(np.full(x.shape, 0))
-        for place in reversed(range(high.bit_length())):
-            step = (root * 2 + (1 << place)) << place
-            rest = (rest - step).within(-step.high, step.high + (2 << 2 * place))
-            short = await negative(rest)
-            root += ~short << place
-            if place:
-                rest += await multiply(short, step)
+        for place, counting in _places(rest, 3 * high.bit_length() // 2, high.bit_length()):
+            steps = (root[..., None] * 2 + (2 * counting - 1 << place)) << place
+            digit, rest = await _take(rest, steps, 2 << 2 * place, last=not place)
+            root += digit << place
         return root
 
     exact = plain.cellwise(plain.root)
     return await specified("square root", [x], (low, high), exact, real, shown=x.bounds)
+
+
+def digits_at_once(cells: int, bits: int) -> int:
+    """How many bits of a quotient or root to find together, with remainders of about `bits`.
+
+    k of them take 2^k − 1 comparisons in the rounds of one, which pays while a batch is small.
+    """
+    fitting = _SMALL_BATCH // max(1, cells * bits)
+    return max(1, min(_MOST_AT_ONCE, (fitting + 1).bit_length() - 1))
+
+
+def _places(rest: Secret, bits: int, digits: int) -> Iterator[tuple[int, Array]]:
+    """From the top, the place of each group of a result's bits, and its values from 1 on."""
+    at_once = digits_at_once(rest.data.size, bits)
+    for place in reversed(range(0, digits, at_once)):
+        yield place, np.arange(1, 1 << min(at_once, digits - place), dtype=object)
+
+
+async def _take(rest: Secret, steps: Secret, growth: int, *, last: bool) -> tuple[Secret, Secret]:
+    """How many of the steps on the last axis fit into `rest` in turn, and what is left of it.
+
+    One more, `growth` longer than the longest, must be known not to fit. The `last` digit needs
+    no remainder, and leaves `rest` as it is.
+    """
+    most, longest = steps.shape[-1], steps.high + growth
+    over = rest[..., None] - _running(steps)
+    fits = ~await negative(over.within(-most * steps.high, most * longest - 1))
+    if not last:
+        rest = (rest - _running(await multiply(fits, steps))[..., -1]).within(0, longest - 1)
+    return _running(fits)[..., -1], rest
+
+
+def _running(x: Secret) -> Secret:
+    """The sums along the last axis so far, of numbers that are not negative."""
+    if x.shape[-1] == 1:
+        return x
+    return linear(lambda _, data: data.cumsum(-1, data.dtype), [x], x.low, x.shape[-1] * x.high)
 
 
 async def logarithm(x: Secret, point: int, fraction: int) -> Secret:

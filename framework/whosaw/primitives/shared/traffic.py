@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from whosaw.primitives.shared import ring
+from whosaw.primitives.shared.functions import digits_at_once
 from whosaw.primitives.shared.lookups import DIGIT
 from whosaw.primitives.shared.transfers import paired_bits, row_length
 from whosaw.runtime.world import DEALER, World
@@ -74,9 +75,11 @@ class Traffic:
 
     def divide(self, cells: int, *, bits: int, digits: int) -> float:
         """With a remainder of so many `bits` and a quotient of so many binary `digits`."""
-        width = max(64, bits + 1)
-        digit = self.compare(cells, bits - digits // 2) + self.select(cells, width)
-        return digits * (digit + self.widen(cells))
+        width, compared = max(64, bits + 1), bits - digits // 2
+        at_once = digits_at_once(cells, compared)
+        tries = digits // at_once * ((1 << at_once) - 1) + (1 << digits % at_once) - 1
+        each = self.compare(cells, compared) + self.select(cells, width) + self.widen(cells)
+        return tries * each
 
     def open(self, cells: int, width: int = 64) -> float:
         """If it is opened to this party."""
