@@ -143,6 +143,11 @@ def test_the_first_and_last_baskets_may_be_empty(read, text):
     assert list(read(BASKETS, text)) == [[], ["tea"], []]
 
 
+def test_a_transaction_is_the_same_in_full_width_digits(read):
+    text = "order,item\n12,tea\n\uff11\uff12,café\n13,tea\n"
+    assert list(read(BASKETS, text)) == [["tea", "café"], ["tea"]]
+
+
 def test_a_first_row_with_a_gap_is_no_title(read):
     rows = read(TABLE, "Ann Lee,30,,no\nBo Li,41,cook,yes\n", ignore=[1])
     assert rows.values("age") == [30, 41]

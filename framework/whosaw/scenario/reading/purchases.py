@@ -1,6 +1,7 @@
 """Reads which basket has which item, out of a sheet in any of the three layouts."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -64,6 +65,8 @@ def _in_order_of_appearance(transactions: Column) -> tuple[int, Narrow]:
     if missing_among(transactions.values).any():
         transactions.convert(lambda cell: as_id(None if is_missing(cell) else cell))
     codes, texts = transactions.codes, id_texts(transactions)
+    if not "".join(texts).isascii():  # digits may be typed in full width
+        texts = [unicodedata.normalize("NFKC", text) for text in texts]
     if (count := len(set(texts))) < len(texts):  # one id is written in several ways
         codes = np.fromiter(map(numbering().__getitem__, texts), np.uint32)[codes]
     changes = np.flatnonzero(np.append(True, codes[1:] != codes[:-1])[: len(codes)])
