@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import whosaw
 from whosaw import (
     BadInput,
     Baskets,
@@ -221,3 +222,14 @@ def test_a_data_frame_with_gaps():
 def test_a_set_of_integers_saved_as_floats_is_the_same_set():
     assert set(Sets().check(["7.0", "12.0"])) == set(Sets().check([7, 12]))
     assert set(Sets().check(["7.0", "7.1"])) == {"7.0", "7.1"}
+
+
+def test_sets_made_from_a_roles_ids_do_not_show_the_order_of_its_rows():
+    protocol = whosaw.Protocol("rest")
+
+    @protocol.role("ann", holds=Sets(range(100)))
+    async def ann(me, ids):
+        return list(ids - {99})
+
+    first, second = (whosaw.run(protocol, {"ann": rows}) for rows in ([0, 8, 16], [16, 8, 0]))
+    assert first.outputs == second.outputs

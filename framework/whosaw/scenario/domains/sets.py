@@ -47,8 +47,10 @@ class IdSet(frozenset[Id]):
         return iter(self._sorted)
 
     def __deepcopy__(self, memo: object) -> "IdSet":
-        """A role cannot change it, and copying a million ids would take a second."""
-        return self
+        """Filled in sorted order, or sets made from a role's copy would show its file's order."""
+        copy = IdSet(self._sorted)
+        copy.among, copy._sorted = self.among, list(self._sorted)
+        return copy
 
 
 class _OfIds(Divisible):
