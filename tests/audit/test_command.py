@@ -11,6 +11,7 @@ import msgspec
 import pytest
 
 import whosaw
+from audit.tools import bobs, telling
 from whosaw.runtime import workers
 
 SCENARIOS = Path(__file__).parents[2] / "scenarios"
@@ -135,6 +136,21 @@ def test_the_pass_at_the_scenarios_own_size_runs_beside_the_small_worlds(monkeyp
     inputs = [list(range(30)), list(range(7, 37))]
     whosaw.audit("secure-sum", inputs, observers=["network"], effort=0.25, workers=2)
     assert ([(0, 0), (0, 1)], 2) in batches
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_an_error_at_full_size_counts_only_if_the_small_worlds_show_no_leak(count):
+    def learns(values):
+        if len(values) > 50 and any(values):
+            raise whosaw.ProtocolError("too long")
+
+    def audited(tell):
+        protocol = telling(tell, learns=learns, holds=whosaw.Integers(0, 9, shape=(None,)))
+        return bobs(protocol, [0] * 60, effort=0.25, workers=count)
+
+    assert audited(lambda me, values: int(sum(values))).verdict == "leak"
+    with pytest.raises(whosaw.ProtocolError, match="too long"):
+        audited(lambda me, values: 0)
 
 
 def test_a_damaged_transcript_is_not_audited(folder, tmp_path):

@@ -6,6 +6,7 @@ from functools import partial
 
 from whosaw.audit.search import Outcome, Search, Share
 from whosaw.runtime.actor import Advance
+from whosaw.runtime.errors import WhosawError
 from whosaw.runtime.loops import blocking
 from whosaw.runtime.workers import Workers
 
@@ -31,7 +32,7 @@ def run_shares(
 def _run(
     groups: Sequence[Sequence[Share]], workers: Workers, advance: Advance
 ) -> list[list[Outcome]]:
-    done: list[dict[int, Outcome]] = [{} for _ in groups]
+    done: list[dict[int, Outcome | WhosawError]] = [{} for _ in groups]
     # Taking every group's first share first spares the later shares of those that leak.
     queue = sorted(
         ((g, s) for g, group in enumerate(groups) for s in range(len(group))), key=lambda j: j[1]
@@ -40,12 +41,12 @@ def _run(
     def next_job() -> tuple[int, int] | None:
         while queue:
             group, share = queue.pop(0)
-            if not any(outcome.findings for s, outcome in done[group].items() if s < share):
+            if not any(_is_final(outcome) for s, outcome in done[group].items() if s < share):
                 return group, share
             advance(1)
         return None
 
-    def task(job: tuple[int, int]) -> Callable[[], Outcome]:
+    def task(job: tuple[int, int]) -> Callable[[], Outcome | WhosawError]:
         return partial(_search, groups[job[0]][job[1]])
 
     with closing(workers(task, iter(next_job, None))) as results:
@@ -57,15 +58,25 @@ def _run(
     return [_settled(d, len(g)) or [] for d, g in zip(done, groups, strict=True)]
 
 
-def _search(share: Share) -> Outcome:
-    return blocking(Search(share).run)
+def _search(share: Share) -> Outcome | WhosawError:
+    """An error counts only if no earlier share has a finding, as it would with one worker."""
+    try:
+        return blocking(Search(share).run)
+    except WhosawError as error:
+        return error
 
 
-def _settled(done: Mapping[int, Outcome], count: int) -> list[Outcome] | None:
+def _is_final(outcome: Outcome | WhosawError) -> bool:
+    return isinstance(outcome, WhosawError) or bool(outcome.findings)
+
+
+def _settled(done: Mapping[int, Outcome | WhosawError], count: int) -> list[Outcome] | None:
     """The outcomes through the first with a finding, unless one of them is still to come."""
     outcomes: list[Outcome] = []
     while len(outcomes) < count and not (outcomes and outcomes[-1].findings):
-        if len(outcomes) not in done:
+        if (outcome := done.get(len(outcomes))) is None:
             return None
-        outcomes.append(done[len(outcomes)])
+        if isinstance(outcome, WhosawError):
+            raise outcome
+        outcomes.append(outcome)
     return outcomes
