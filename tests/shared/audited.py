@@ -10,6 +10,11 @@ ALONE = {"ann": "computer", "bob": "computer"}
 
 ROWS, COLUMNS = [0, 1, 1], [0, 0, 1]  # a row and a column each serve twice
 
+
+async def is_large(pending):
+    return await (await pending > 20)
+
+
 # Each discards most of its inputs, so that there are twins, and is opened to ann alone.
 OPERATIONS = {
     "compare": (lambda x, y: x < y, lambda x, y: x < y),
@@ -24,6 +29,15 @@ OPERATIONS = {
     "argmax": (lambda x, y: (x - y).argmax(), lambda x, y: (x - y).argmax()),
     "divide": (lambda x, y: x // y, lambda x, y: plain.divide(x, y, fraction=0)),
     "sqrt": (lambda x, y: (x + y).sqrt(fraction=0), lambda x, y: plain.sqrt(x + y, fraction=0)),
+    # Results of over four bits, so that a remainder is carried on. Only their size is opened.
+    "long-divide": (
+        lambda x, y: is_large((x * 16) // y),
+        lambda x, y: plain.divide(x * 16, y, fraction=0) > 20,
+    ),
+    "long-sqrt": (
+        lambda x, y: is_large(((x + y) * 300).sqrt(fraction=0)),
+        lambda x, y: plain.sqrt((x + y) * 300, fraction=0) > 20,
+    ),
     "log": (lambda x, y: (x + y).log(fraction=0), lambda x, y: plain.log(x + y, fraction=0)),
 }
 

@@ -1,4 +1,4 @@
-"""A sample of the primitives' own audits. benchmarks/shared_audits.py runs them all."""
+"""A sample of the primitives' own audits. benchmarks/checks/shared_audits.py runs them all."""
 
 import numpy as np
 import pytest

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import mutually_broadcastable_shapes
 
-from shared.tools import assert_same, every_source, opened, operands, run, traffic
+from shared.tools import Operand, assert_same, every_source, opened, operands, run, traffic
 from whosaw.primitives import plain
 from whosaw.primitives.shared import functions
 
@@ -158,6 +158,16 @@ def test_every_quotient_and_root_comes_out_in_any_radix(source, at_once, monkeyp
     roots = [[[math.isqrt(max(0, int(x)) << up)] for x in tops[:, 0]] for up in (0, 130)]
     quotients = [[x // y if y else 0 for y in bottoms.tolist()] for x in tops[:, 0].tolist()]
     assert_same(run(body, source), [quotients, *roots])
+
+
+def test_the_root_of_the_largest_number():
+    top = 2**511 - 1
+
+    async def root(x):
+        return [await x.sqrt(fraction=0)]
+
+    largest = Operand(np.array([top], object), 0, top, 0, "tight")
+    assert_same(opened(root, [largest], "dealer"), [[math.isqrt(top)]])
 
 
 def test_a_short_array_is_divided_in_fewer_rounds_and_a_long_one_in_fewer_bytes():

@@ -8,7 +8,7 @@ from whosaw.primitives.shared import plain
 from whosaw.primitives.shared.order import clip, is_zero, maximum, minimum, negative, shift
 from whosaw.primitives.shared.products import multiply, select
 from whosaw.primitives.shared.ring import Array
-from whosaw.primitives.shared.secret import Secret, extremes, linear, roomy, specified
+from whosaw.primitives.shared.secret import MAX_BITS, Secret, extremes, linear, roomy, specified
 
 _SMALL_BATCH = 1 << 14  # bits compared, whose work is about the fixed cost of a comparison
 _MOST_AT_ONCE = 4
@@ -96,7 +96,8 @@ def digits_at_once(cells: int, bits: int) -> int:
 
 def _places(rest: Secret, bits: int, digits: int) -> Iterator[tuple[int, Array]]:
     """From the top, the place of each group of a result's bits, and its values from 1 on."""
-    at_once = digits_at_once(rest.data.size, bits)
+    cramped = rest.need + 2 * _MOST_AT_ONCE > MAX_BITS  # several steps have looser bounds
+    at_once = 1 if cramped else digits_at_once(rest.data.size, bits)
     for place in reversed(range(0, digits, at_once)):
         yield place, np.arange(1, 1 << min(at_once, digits - place), dtype=object)
 
