@@ -8,7 +8,7 @@ from whosaw.primitives.shared import plain
 from whosaw.primitives.shared.order import clip, is_zero, maximum, minimum, negative, shift
 from whosaw.primitives.shared.products import multiply, select
 from whosaw.primitives.shared.ring import Array
-from whosaw.primitives.shared.secret import MAX_BITS, Secret, extremes, linear, roomy, specified
+from whosaw.primitives.shared.secret import MAX_BITS, Secret, extremes, roomy, specified
 
 _SMALL_BATCH = 1 << 14  # bits compared, whose work is about the fixed cost of a comparison
 _MOST_AT_ONCE = 4
@@ -109,18 +109,11 @@ async def _take(rest: Secret, steps: Secret, growth: int, *, last: bool) -> tupl
     no remainder, and leaves `rest` as it is.
     """
     most, longest = steps.shape[-1], steps.high + growth
-    over = rest[..., None] - _running(steps)
+    over = rest[..., None] - steps.cumsum(-1)
     fits = ~await negative(over.within(-most * steps.high, most * longest - 1))
     if not last:
-        rest = (rest - _running(await multiply(fits, steps))[..., -1]).within(0, longest - 1)
-    return _running(fits)[..., -1], rest
-
-
-def _running(x: Secret) -> Secret:
-    """The sums along the last axis so far, of numbers that are not negative."""
-    if x.shape[-1] == 1:
-        return x
-    return linear(lambda _, data: data.cumsum(-1, data.dtype), [x], x.low, x.shape[-1] * x.high)
+        rest = (rest - (await multiply(fits, steps)).cumsum(-1)[..., -1]).within(0, longest - 1)
+    return fits.cumsum(-1)[..., -1], rest
 
 
 async def logarithm(x: Secret, point: int, fraction: int) -> Secret:

@@ -96,9 +96,7 @@ class Local(Opaque):
         return self._like(linear(add, [x], count * x.low, count * x.high))
 
     def cumsum(self, axis: int | None = None) -> Self:
-        count, x = max(1, self.size if axis is None else self.shape[axis]), self._units
-        low, high = min(x.low, count * x.low), max(x.high, count * x.high)
-        return self._like(linear(lambda _, data: data.cumsum(axis, data.dtype), [x], low, high))
+        return self._like(self._units.cumsum(axis))
 
     def assume(self, low: Public, high: Public) -> Self:
         """Tighten the bounds by a fact that they cannot show, such as that a count is positive.

@@ -110,6 +110,13 @@ class Secret:
         """Apply a function that only moves, drops or repeats cells."""
         return linear(lambda _, data: move(data), [self], self.low, self.high)
 
+    def cumsum(self, axis: int | None) -> "Secret":
+        count = max(1, self.data.size if axis is None else self.shape[axis])
+        if count == 1 and axis is not None:
+            return self
+        low, high = min(self.low, count * self.low), max(self.high, count * self.high)
+        return linear(lambda _, data: data.cumsum(axis, data.dtype), [self], low, high)
+
     def within(self, low: int, high: int) -> "Secret":
         """The same values under tighter bounds, which the caller vouches for."""
         return linear(lambda _, data: data, [self], *tighter(self.bounds, (low, high)))
